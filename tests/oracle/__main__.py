@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.oracle.compare import Verdict, judge
-from tests.oracle.laws import QUICK_LAWS, asker, breaks
+from tests.oracle.laws import QUICK_LAWS, asker, breaks, remembering
 from tests.oracle.runs import case_number, rules_off
 from tests.oracle.shrink import as_yaml, shrink
 from tests.support.warehouses import start_warehouse
@@ -38,8 +38,9 @@ def main():
                 except Exception as error:
                     verdict = Verdict("the evaluator crashed", repr(error))
                 tally[verdict.kind] += 1
+                ask = remembering(asker(warehouse))
                 for law in QUICK_LAWS if options.laws else ():
-                    applied, is_broken = breaks(law, case, asker(warehouse))
+                    applied, is_broken = breaks(law, case, ask)
                     applications[law.__name__] += applied
                     if is_broken:
                         broken[law.__name__] += 1

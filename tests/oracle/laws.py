@@ -35,6 +35,19 @@ def asker(warehouse):
     return ask
 
 
+def remembering(ask):
+    """Several laws start from the same question. This asks it once."""
+    answers = {}
+
+    def ask_once(case, caller=None, off=()):
+        key = repr((case, caller, off))
+        if key not in answers:
+            answers[key] = ask(case, caller, off)
+        return answers[key]
+
+    return ask_once
+
+
 def _changed(case, without=(), **keys):
     return case._replace(query={key: value for key, value in case.query.items() if key not in without} | keys)
 
@@ -201,7 +214,7 @@ def keys_that_matter(case, ask):
 
 def names_change_no_number(case, ask):
     """The new names are those that a rule about names would most likely go by."""
-    rng = random.Random(repr(case.query))
+    rng = random.Random(repr(case.tables))
     objects = case.model["dataObjects"]
     names = dict(zip(objects, rng.sample(["Date", "Calendar", "dim_date", "Time", "Day", "Order"], 6), strict=False))
     codes = {spec["code"]: f"{names[name].lower()}_t" for name, spec in objects.items()}

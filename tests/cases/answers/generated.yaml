@@ -162,3 +162,23 @@ last year's totals by day take in 29 February on 1 March, unless they start anew
       - [5, 1, 1, 2025-03-02, 0, 1]
   query: {select: {dimensions: [Day], measures: [Year Before, MTD Before]}, where: [{field: Day, op: equals, value: "2025"}]}
   rows: [[2025-02-28, 1, 1], [2025-03-01, 111, 100], [2025-03-02, 111, 100]]
+a window has no value under a filter that keeps only the rows with no date:
+  adds:
+    metrics:
+      One More: {expression: "{[Sales Count]} + 1"}
+      So Far: {type: cumulative, measure: One More, timeDimension: Month}
+  data: {sales: [[1, 1, 1, 2023-01-10, 10, 1], [2, 1, 1, null, 20, 2]]}
+  query: {select: {dimensions: [Name], measures: [Rev, So Far]}, where: [{field: Month, op: is_null}]}
+  rows: [[Ann, 20, null]]
+a parent whose last child a required join drops under per is kept, as childless:
+  adds:
+    dataObjects:
+      Ret:
+        joins:
+          - {joinType: many-to-one, joinTo: Cust, columnsFrom: [Cid], columnsTo: [Id]}
+          - {joinType: many-to-one, joinTo: Reason, columnsFrom: [Rid], columnsTo: [Id], required: true}
+    dimensions: {Returned: {dataObject: Ret, column: D, resultType: date}}
+    metrics: {Most: {type: reaggregate, measure: Credit, per: [Why], aggregation: max}}
+  data: {cust: [[1, Ann, DE, 100]], ret: [[1, 1, 1, null, 2023-02-15, 1]]}
+  query: {select: {dimensions: [Returned], measures: [Most]}}
+  rows: [[2023-02-15, null], [null, 100]]

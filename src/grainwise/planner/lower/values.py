@@ -123,7 +123,7 @@ class Lowering:
         for value in values:
             if isinstance(value, Measure):
                 found |= dict.fromkeys(self.measures.rows(value, context))
-            elif not context.grain or value.kinds.isdisjoint(_ADD_ROWS):
+            elif not context.grain or not self.adds_rows(value):
                 found |= dict.fromkeys(self.rows(value.measures, context))
             else:
                 if (value, context) not in self._rows:
@@ -131,6 +131,11 @@ class Lowering:
                     self._rows[value, context] = self.metric_rows(value, context)
                 found |= dict.fromkeys(self._rows[value, context])
         return tuple(found)
+
+    def adds_rows(self, metric: Metric) -> bool:
+        # A `required` join under `per` may drop a parent's last child, which moves the parent to the NULL group.
+        may_regroup = "reaggregate" in metric.kinds and self.model.has_required_joins
+        return may_regroup or not metric.kinds.isdisjoint(_ADD_ROWS)
 
     def metric_rows(self, metric: Metric, context: Context) -> tuple[Rows, ...]:
         if metric.spec.type == "reaggregate":

@@ -13,10 +13,19 @@ from grainwise.planner.reach.routes import Router
 from grainwise.planner.resolve.level_of_detail import keeps_dim
 from grainwise.planner.resolve.request import dim_of
 from grainwise.planner.time.calendars import finer_than_declared
-from grainwise.planner.time.periods import base_date, bounds, date_dims, date_filters, finest, is_about, recurring
+from grainwise.planner.time.periods import (
+    asks_for_no_date,
+    base_date,
+    bounds,
+    date_dims,
+    date_filters,
+    finest,
+    is_about,
+    recurring,
+)
 from grainwise.problems import Error, Problem, listed, warning
 from grainwise.sql.dates import MONTHS
-from grainwise.sql.nodes import DATED, NULL, Expr, all_of, test, when
+from grainwise.sql.nodes import DATED, FALSE, NULL, Expr, all_of, test, when
 
 _LONGEST_PERIOD = 380
 """More days than a year of 53 weeks has."""
@@ -72,7 +81,9 @@ def check_ends(metric: Metric, context: Context, date: Expr, dims: dict[Dim, Dim
 
 
 def if_dated(model: SemanticModel, value: Expr, context: Context, date: Expr) -> Expr:
-    """NULL in the row of the facts that have no date."""
+    """NULL in the row of the facts that have no date, and under a filter that keeps only those."""
+    if any(asks_for_no_date(condition.expr, date) for condition in date_filters(context.where, date)):
+        return when(FALSE, value)
     dim = finest(model, date_dims(context.grain, date), date)[0]
     if dim is None or (type(value) is Cell and type(value.rows) is Block and dim in value.rows.keys):
         return value

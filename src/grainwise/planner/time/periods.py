@@ -61,6 +61,16 @@ def date_filters(where: Iterable[Condition], date: Expr) -> list[Condition]:
     return [condition for condition in where if not condition.static and is_about(condition.expr, date)]
 
 
+def asks_for_no_date(condition: Expr, date: Expr) -> bool:
+    """Whether `condition` is that `date` is NULL, or that its year or another of its parts is."""
+    if not (isinstance(condition, Call) and condition.fn == "is_null"):
+        return False
+    part = condition.args[0]
+    while part != date and isinstance(part, Call) and part.fn in ("cast", "date_add", "date_trunc", "extract"):
+        part = part.args[0]
+    return part == date
+
+
 def grain_of(model: SemanticModel, dim: Dim, date: Expr) -> str | None:
     """The period that each value of `dim` starts; None for a year number or a weekday, which start none."""
     dimension = model.dimensions.get(dim.name)
