@@ -10,6 +10,7 @@ import duckdb
 
 HERE = Path(__file__).parent
 WORK = HERE.parent / ".bench"
+RELEASE = "8d7e542"
 PACKAGES = [
     "orionbelt-semantic-layer[flight]==2.36.0",
     "orionbelt-semantic-layer-mcp==2.36.0",
@@ -33,6 +34,16 @@ def environment(name, packages):
 
 def peer_bin():
     return environment("peer", PACKAGES)
+
+
+def release():
+    """The source of the last release, from this clone's history."""
+    folder = WORK / f"release-{RELEASE}"
+    if not folder.exists():
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=HERE.parent)
+        folder.mkdir(parents=True)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder / "src"
 
 
 def tpch(scale):
