@@ -3,7 +3,7 @@
 from datetime import date
 from itertools import product
 
-from tests.oracle.evaluator.conditions import Check, holds
+from tests.oracle.evaluator.conditions import holds
 from tests.oracle.evaluator.context import (
     FIRST_DAY,
     LAST_DAY,
@@ -162,8 +162,10 @@ class World:
         return value
 
     def undated(self, context, axis):
-        if any(isinstance(item, Check) and item.op == "notset" and self.dates.on(item, axis) for item in context):
-            return True
+        for item in filter(is_condition, context):
+            tests_for_null = len(item.checks) == 1 and item.checks[0].op in ("is_null", "notset", "is_not_null", "set")
+            if tests_for_null and self.dates.on(item, axis) and self.dates.passes(item, axis, None):
+                return True
         return any(item.value is None and self.dates.about(item, axis) for item in coordinates(context))
 
     def shift_of(self, name, context):

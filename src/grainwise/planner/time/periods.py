@@ -63,9 +63,13 @@ def date_filters(where: Iterable[Condition], date: Expr) -> list[Condition]:
 
 def asks_for_no_date(condition: Expr, date: Expr) -> bool:
     """Whether `condition` is that `date` is NULL, or that its year or another of its parts is."""
-    if not (isinstance(condition, Call) and condition.fn == "is_null"):
-        return False
-    part = condition.args[0]
+    match condition:
+        case Call(fn="is_null", args=(part,)) | Call(fn="not", args=(Call(fn="is_not_null", args=(part,)),)):
+            return _is_part_of(part, date)
+    return False
+
+
+def _is_part_of(part: Expr, date: Expr) -> bool:
     while part != date and isinstance(part, Call) and part.fn in ("cast", "date_add", "date_trunc", "extract"):
         part = part.args[0]
     return part == date
