@@ -20,7 +20,7 @@ from grainwise.discovery.drafting.objects import (
 )
 from grainwise.discovery.drafting.reasons import aggregations, is_tally
 from grainwise.discovery.drafting.restated import number_rows
-from grainwise.discovery.drafting.unlike import Split, Splits
+from grainwise.discovery.drafting.split_by import Split, Splits
 from grainwise.discovery.profile import Profiler
 from grainwise.names import vocabulary as known
 from grainwise.names.words import is_marked, says, singular, stem
