@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from grainwise.discovery.drafting.additivity import may_have_cents
 from grainwise.discovery.drafting.counted import counting_rightly
 from grainwise.discovery.drafting.dates import may_be_loads
 from grainwise.discovery.drafting.dimensions import draft_dimensions
@@ -10,7 +11,6 @@ from grainwise.discovery.drafting.joins import connect
 from grainwise.discovery.drafting.measures import draft_measures
 from grainwise.discovery.drafting.objects import Namespace, Object, read_objects
 from grainwise.discovery.drafting.over_time import join_as_of, open_rows, shared_dates
-from grainwise.discovery.drafting.reasons import may_have_cents
 from grainwise.discovery.drafting.repeats import find_repeats
 from grainwise.discovery.drafting.restated import fill_first_lines
 from grainwise.discovery.drafting.text import write

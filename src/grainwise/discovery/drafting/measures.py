@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import Any
 
+from grainwise.discovery.drafting.additivity import aggregations, is_tally
 from grainwise.discovery.drafting.dates import main_time
 from grainwise.discovery.drafting.joins import above
 from grainwise.discovery.drafting.objects import (
@@ -18,7 +19,6 @@ from grainwise.discovery.drafting.objects import (
     joined,
     prefixed,
 )
-from grainwise.discovery.drafting.reasons import aggregations, is_tally
 from grainwise.discovery.drafting.restated import number_rows
 from grainwise.discovery.drafting.split_by import Split, Splits
 from grainwise.discovery.profile import Profiler

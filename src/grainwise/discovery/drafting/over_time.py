@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from grainwise.catalog.tables import CatalogLink
+from grainwise.discovery.drafting.additivity import currency_column
 from grainwise.discovery.drafting.dates import is_event_time, main_time
 from grainwise.discovery.drafting.objects import DraftField, DraftJoin, Entry, Namespace, Object, joined
-from grainwise.discovery.drafting.reasons import currency_column
 from grainwise.discovery.profile import Profiler, Reference
 from grainwise.names import vocabulary as known
 from grainwise.names.words import says, stem

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
+from grainwise.discovery.drafting.additivity import currency_column, is_duration, is_tally
 from grainwise.discovery.drafting.objects import DraftField, Object, head_of
-from grainwise.discovery.drafting.reasons import currency_column, is_duration, is_tally
 from grainwise.discovery.profile import Profiler, Stats
 from grainwise.names import vocabulary as known
 from grainwise.names.words import Words, says, stem
