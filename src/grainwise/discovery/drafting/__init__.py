@@ -9,10 +9,10 @@ from grainwise.discovery.drafting.dimensions import draft_dimensions
 from grainwise.discovery.drafting.examples import draft_examples
 from grainwise.discovery.drafting.joins import connect
 from grainwise.discovery.drafting.measures import draft_measures
+from grainwise.discovery.drafting.object_sql import fill_first_lines
 from grainwise.discovery.drafting.objects import Namespace, Object, read_objects
 from grainwise.discovery.drafting.over_time import join_as_of, open_rows, shared_dates
 from grainwise.discovery.drafting.repeats import find_repeats
-from grainwise.discovery.drafting.restated import fill_first_lines
 from grainwise.discovery.drafting.text import write
 from grainwise.discovery.profile import Profiler
 from grainwise.problems import Error

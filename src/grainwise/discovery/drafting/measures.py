@@ -9,6 +9,7 @@ from typing import Any
 from grainwise.discovery.drafting.additivity import aggregations, is_tally
 from grainwise.discovery.drafting.dates import main_time
 from grainwise.discovery.drafting.joins import above
+from grainwise.discovery.drafting.object_sql import number_rows
 from grainwise.discovery.drafting.objects import (
     DraftField,
     Entry,
@@ -19,7 +20,6 @@ from grainwise.discovery.drafting.objects import (
     joined,
     prefixed,
 )
-from grainwise.discovery.drafting.restated import number_rows
 from grainwise.discovery.drafting.split_by import Split, Splits
 from grainwise.discovery.profile import Profiler
 from grainwise.names import vocabulary as known
