@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from grainwise.discovery.drafting.additivity import may_have_cents
-from grainwise.discovery.drafting.counted import counting_rightly
 from grainwise.discovery.drafting.dates import may_be_loads
 from grainwise.discovery.drafting.dimensions import draft_dimensions
 from grainwise.discovery.drafting.examples import draft_examples
+from grainwise.discovery.drafting.exclusions import counting_rightly
 from grainwise.discovery.drafting.joins import connect
 from grainwise.discovery.drafting.measures import draft_measures
 from grainwise.discovery.drafting.object_sql import fill_first_lines
