@@ -13,7 +13,7 @@ from grainwise.discovery.drafting.object_sql import fill_first_lines
 from grainwise.discovery.drafting.objects import Namespace, Object, read_objects
 from grainwise.discovery.drafting.over_time import join_as_of, open_rows, shared_dates
 from grainwise.discovery.drafting.repeats import find_repeats
-from grainwise.discovery.drafting.text import write
+from grainwise.discovery.drafting.writing import write
 from grainwise.discovery.profile import Profiler
 from grainwise.problems import Error
 
