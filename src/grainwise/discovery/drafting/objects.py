@@ -11,9 +11,9 @@ from typing import Any, Literal, TypeAlias
 from msgspec.structs import replace
 
 from grainwise.catalog.tables import CatalogColumn, CatalogLink, CatalogTable
-from grainwise.discovery.kept import Kept, kept_rows
 from grainwise.discovery.keys.unique import is_calendar
 from grainwise.discovery.profile import Profile, Profiler, Stats
+from grainwise.discovery.uncounted_rows import Kept, kept_rows
 from grainwise.names import vocabulary as known
 from grainwise.names.prefixes import rows_of
 from grainwise.names.words import (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from grainwise.catalog.graph import Route, Step
 from grainwise.catalog.tables import CatalogTable
-from grainwise.discovery.kept import kept_rows
+from grainwise.discovery.uncounted_rows import kept_rows
 
 
 def traps_among(
