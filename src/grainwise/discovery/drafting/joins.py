@@ -13,7 +13,7 @@ from graphlib import TopologicalSorter
 from grainwise.catalog.graph import distances
 from grainwise.discovery.drafting.dates import is_event_time
 from grainwise.discovery.drafting.objects import DraftJoin, Namespace, Object, joined
-from grainwise.discovery.keys.likeness import FAIR, same_word
+from grainwise.discovery.keys.scoring import FAIR, same_word
 from grainwise.names import vocabulary as known
 from grainwise.names.words import Words, says, singular, stem, title
 

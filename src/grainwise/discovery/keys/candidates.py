@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from math import log2, prod
 
 from grainwise.catalog.tables import Catalog, CatalogLink, CatalogTable
-from grainwise.discovery.keys.likeness import (
+from grainwise.discovery.keys.scoring import (
     FAINT,
     FAIR,
     STRONG,

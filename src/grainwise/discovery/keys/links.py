@@ -18,7 +18,7 @@ from grainwise.discovery.keys.candidates import (
     single_links,
     within,
 )
-from grainwise.discovery.keys.likeness import FAINT, FAIR, STRONG
+from grainwise.discovery.keys.scoring import FAINT, FAIR, STRONG
 from grainwise.discovery.keys.unique import owns
 from grainwise.discovery.profile import Profiler, Reference
 from grainwise.names.prefixes import rows_of

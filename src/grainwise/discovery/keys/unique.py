@@ -8,7 +8,7 @@ from itertools import combinations, islice
 from math import prod
 
 from grainwise.catalog.tables import CatalogTable, UniqueKey
-from grainwise.discovery.keys.likeness import FAIR, STRONG, is_amount, is_distinctive, points_at
+from grainwise.discovery.keys.scoring import FAIR, STRONG, is_amount, is_distinctive, points_at
 from grainwise.discovery.profile import Columns, Profile, Profiler
 from grainwise.names import vocabulary as known
 from grainwise.names.prefixes import rows_of
