@@ -14,7 +14,7 @@ from heapq import nlargest
 from typing import NamedTuple, TypeAlias
 
 from grainwise.catalog.tables import Catalog, CatalogColumn, CatalogTable
-from grainwise.discovery.search.namesakes import namesakes
+from grainwise.discovery.search.guessed_links import namesakes
 from grainwise.discovery.search.text import Evidence, Phrase, Reading, TextIndex, raise_to
 
 # What a word is worth in each place.

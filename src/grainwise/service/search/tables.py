@@ -15,10 +15,10 @@ from grainwise.catalog.graph import Route
 from grainwise.catalog.tables import Catalog
 from grainwise.discovery.meanings import overlay
 from grainwise.discovery.search.context import choose_columns, choose_fields
+from grainwise.discovery.search.guessed_links import guessed_links
 from grainwise.discovery.search.hits import Hit, Kind, hits
 from grainwise.discovery.search.index import SchemaIndex
 from grainwise.discovery.search.joins import is_sideways, join_record
-from grainwise.discovery.search.namesakes import guessed_links
 from grainwise.discovery.search.overview import overview
 from grainwise.memo import Memo, Same
 from grainwise.model.elements import SemanticModel
