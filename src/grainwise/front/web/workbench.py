@@ -17,7 +17,7 @@ from grainwise.service.query.formatting import displayed
 from grainwise.service.results import Result, delimited, json_value
 from grainwise.service.server import editing
 from grainwise.service.server.callers import Caller, Chosen
-from grainwise.service.workspace import desk
+from grainwise.service.workspace import workbench_items
 from grainwise.service.workspace.folder import Workspace, fingerprint, output_folder
 from grainwise.sql.dialects import DIALECTS
 
@@ -38,7 +38,7 @@ class SavedText(Text):
 
 
 class Kept(Body):
-    kind: desk.Kind
+    kind: workbench_items.Kind
     name: str
     text: str | None = None
 
@@ -77,13 +77,13 @@ def list_fields(chosen: Chosen) -> Any:
 @route("GET", "/v1/workbench/kept")
 def list_kept(caller: Caller) -> Any:
     """This caller's saved questions, edited models and unfinished texts."""
-    return desk.read(_workspace(caller))
+    return workbench_items.read(_workspace(caller))
 
 
 @route("POST", "/v1/workbench/kept")
 def keep(caller: Caller, body: Kept) -> None:
     """Keep a text under a name, or with no text remove it."""
-    desk.keep(_workspace(caller), body.kind, body.name, body.text)
+    workbench_items.keep(_workspace(caller), body.kind, body.name, body.text)
 
 
 @route("GET", f"{MODEL}/source", shortcut=True)

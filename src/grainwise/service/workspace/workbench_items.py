@@ -31,12 +31,12 @@ def keep(workspace: Workspace, kind: Kind, name: str, text: str | None) -> None:
     if not 0 < len(name.strip()) <= limits.NAME_CHARACTERS or not name.isprintable():
         raise Error.of("INVALID_ARGUMENT", f"A name has 1 to {limits.NAME_CHARACTERS} printable characters.")
     with workspace.locked():
-        desk = read(workspace)
+        items = read(workspace)
         if text is None:
-            desk[kind].pop(name, None)
+            items[kind].pop(name, None)
         else:
-            desk[kind][name] = text.encode(errors="replace").decode()
-        data = msgspec.json.encode(desk)
+            items[kind][name] = text.encode(errors="replace").decode()
+        data = msgspec.json.encode(items)
         if text is not None and len(data) > limits.WORKBENCH_BYTES:
             message = f"The workbench keeps at most {limits.WORKBENCH_BYTES:,} bytes for you."
             raise Error.of("WORKSPACE_FULL", message, "Delete a question or an edited model.")
