@@ -1,6 +1,8 @@
-"""The prompts and the reference resources."""
+"""The prompts, and the resources: references and guides."""
 
 from __future__ import annotations
+
+from importlib.resources import files
 
 from grainwise import codes
 from grainwise.front.encoding import as_json
@@ -81,3 +83,31 @@ def obml_reference(caller: Caller, uri: str) -> str:
 def obsql_reference(caller: Caller, uri: str) -> str:
     """How to write a query as SQL."""
     return reference("obsql")
+
+
+def _guide(uri: str) -> str:
+    return files("grainwise.front.mcp").joinpath("guides", f"{uri.removeprefix('skill://')}.md").read_text("utf-8")
+
+
+@resource("skill://analytical-workflow", "database", mime_type="text/markdown")
+def analytical_workflow(caller: Caller, uri: str) -> str:
+    """Which tools to call, from an unknown database to an answer."""
+    return _guide(uri)
+
+
+@resource("skill://fan-trap-prevention", "database", mime_type="text/markdown")
+def fan_trap_prevention(caller: Caller, uri: str) -> str:
+    """How joins inflate totals, and SQL that avoids it."""
+    return _guide(uri)
+
+
+@resource("skill://sql-best-practices", "database", mime_type="text/markdown")
+def sql_best_practices(caller: Caller, uri: str) -> str:
+    """Writing SQL that runs and gives the number that was meant."""
+    return _guide(uri)
+
+
+@resource("skill://chart-examples", "database", mime_type="text/markdown")
+def chart_examples(caller: Caller, uri: str) -> str:
+    """Calls to generate_chart for each kind of chart."""
+    return _guide(uri)

@@ -1,10 +1,8 @@
-"""The tools that draft, save and clear away a caller's work, and the guides."""
+"""The tools that draft, save and clear away a caller's work."""
 
 from __future__ import annotations
 
-from importlib.resources import files
-
-from grainwise.front.mcp.registry import OnDatabase, Output, confirm, resource, tool
+from grainwise.front.mcp.registry import OnDatabase, Output, confirm, tool
 from grainwise.front.mcp.tools.schema import OnSchema, connected
 from grainwise.service.models.describe import counts
 from grainwise.service.models.loading import Sent
@@ -73,31 +71,3 @@ def cleanup_old_versions(caller: Caller, args: Prune) -> Output:
     """List a schema's versions and remove the expired."""
     connection = connected(caller)
     return retention.clean_versions(connection.workspace, connection.schema(args.schema_name), args.dry_run)
-
-
-def _guide(uri: str) -> str:
-    return files("grainwise.front.mcp").joinpath("guides", f"{uri.removeprefix('skill://')}.md").read_text("utf-8")
-
-
-@resource("skill://analytical-workflow", "database", mime_type="text/markdown")
-def analytical_workflow(caller: Caller, uri: str) -> str:
-    """Which tools to call, from an unknown database to an answer."""
-    return _guide(uri)
-
-
-@resource("skill://fan-trap-prevention", "database", mime_type="text/markdown")
-def fan_trap_prevention(caller: Caller, uri: str) -> str:
-    """How joins inflate totals, and SQL that avoids it."""
-    return _guide(uri)
-
-
-@resource("skill://sql-best-practices", "database", mime_type="text/markdown")
-def sql_best_practices(caller: Caller, uri: str) -> str:
-    """Writing SQL that runs and gives the number that was meant."""
-    return _guide(uri)
-
-
-@resource("skill://chart-examples", "database", mime_type="text/markdown")
-def chart_examples(caller: Caller, uri: str) -> str:
-    """Calls to generate_chart for each kind of chart."""
-    return _guide(uri)
