@@ -27,12 +27,16 @@ def loaded(warehouse, plain_sql):
     return warehouse.load(tables_of(MODEL, rows))
 
 
+def check_refusal(db, model, case):
+    with pytest.raises(grainwise.Error) as refusal:
+        db.query(model, case["query"])
+    assert all(word in str(refusal.value) for word in case["refused"]), refusal.value
+
+
 def check(db, case, plain_sql):
     model = grainwise.parse_model(merged(MODEL, case.get("adds", {})))
     if "refused" in case:
-        with pytest.raises(grainwise.Error) as refusal:
-            db.query(model, case["query"])
-        assert all(word in str(refusal.value) for word in case["refused"]), refusal.value
+        check_refusal(db, model, case)
         return
     result = db.query(model, case["query"])
     compare(case, result.rows, plain_sql.execute(case["sql"]).fetchall())

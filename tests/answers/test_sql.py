@@ -3,7 +3,7 @@
 import pytest
 
 import grainwise
-from tests.answers.test_shop import MODEL, loaded, plain_sql  # noqa: F401
+from tests.answers.test_shop import MODEL, check_refusal, loaded, plain_sql  # noqa: F401
 from tests.support import CASES, read_yaml
 from tests.support.cases import comparable, merged
 
@@ -15,9 +15,7 @@ ALL = [pytest.param(case, id=name) for cases in GROUPS.values() for name, case i
 @pytest.mark.parametrize("case", ALL)
 def test_on_an_engine(case, loaded, plain_sql):  # noqa: F811
     if "refused" in case:
-        with pytest.raises(grainwise.Error) as refusal:
-            loaded.query(SHOP, case["query"])
-        assert all(word in str(refusal.value) for word in case["refused"]), refusal.value
+        check_refusal(loaded, SHOP, case)
         return
     result = loaded.query(SHOP, case["query"])
     ordered = case.get("ordered", False)

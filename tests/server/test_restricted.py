@@ -154,23 +154,23 @@ def replies_of_tools(api):
             yield name, not reply["isError"], json.dumps(reply)
 
 
-def test_no_route_shows_what_is_hidden(callers):
-    found = list(replies_of_routes(callers["acme"]))
-    assert not {
+def leaks(replies):
+    return {
         (name, text[max(0, hit.start() - 80) : hit.end() + 40])
-        for name, _, text in found
+        for name, _, text in replies
         if (hit := HIDDEN.search(text))
     }
+
+
+def test_no_route_shows_what_is_hidden(callers):
+    found = list(replies_of_routes(callers["acme"]))
+    assert not leaks(found)
     assert len({name for name, succeeded, _ in found if succeeded}) > 40
 
 
 def test_no_tool_shows_what_is_hidden(callers):
     found = list(replies_of_tools(callers["acme"]))
-    assert not {
-        (name, text[max(0, hit.start() - 80) : hit.end() + 40])
-        for name, _, text in found
-        if (hit := HIDDEN.search(text))
-    }
+    assert not leaks(found)
     working = {name for name, succeeded, _ in found if succeeded}
     assert len(working) > 20 and not [name for name in working - {"list"} if "database" in registry.TOOLS[name].sets]
 
