@@ -260,12 +260,12 @@ def only_where(table: Table, columns: list[str]) -> Data:
     return {"filters": filters} if filters else {}
 
 
-def unused(wish: str, *taken: Any) -> str:
+def unused(wish: str, *taken: Any, separator: str = " ") -> str:
     name = wish
     number = 1
     while any(name in names for names in taken):
         number += 1
-        name = f"{wish} {number}"
+        name = f"{wish}{separator}{number}"
     return name
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from sqlglot import exp
 
+from grainwise.languages import building
 from grainwise.languages.expressions import Untranslatable, translate
 from grainwise.names.vocabulary import LIKELY_TYPES
 from grainwise.names.words import tokens
@@ -123,8 +124,7 @@ def guess_type(name: str, is_time: bool = False) -> dict[str, str]:
 
 
 def unused(name: str, *taken: dict[str, Any]) -> str:
-    numbered = (name if n == 1 else f"{name}_{n}" for n in range(1, sum(map(len, taken)) + 2))
-    return next(each for each in numbered if not any(each in names for names in taken))
+    return building.unused(name, *taken, separator="_")
 
 
 def _like(name: str, names: Iterable[str]) -> str | None:
