@@ -11,15 +11,15 @@ from grainwise.problems import Error
 from grainwise.service.workspace.folder import Workspace
 
 Kind: TypeAlias = Literal["questions", "models", "drafts"]
-Desk: TypeAlias = dict[Kind, dict[str, str]]
+Items: TypeAlias = dict[Kind, dict[str, str]]
 """Texts by kind and name."""
 
 _FILE = "workbench.json"
 
 
-def read(workspace: Workspace) -> Desk:
+def read(workspace: Workspace) -> Items:
     try:
-        stored = msgspec.json.decode(workspace.read(_FILE) or b"{}", type=Desk)
+        stored = msgspec.json.decode(workspace.read(_FILE) or b"{}", type=Items)
     except msgspec.DecodeError as error:
         message = f"The workspace's {_FILE} is damaged: {error}."
         raise Error.of("WORKSPACE_UNREADABLE", message, "Repair it, or move it away.") from None
