@@ -124,7 +124,7 @@ class Measures:
         for label, expr in used:
             self.blocks.claims |= dict.fromkeys(check_periods(home, label, home.own(expr, measure.spec.uses)))
         if self.model.has_shared:
-            check_shared_grains(home, measure, used, context.moves)
+            check_shared_grains(home, measure, used)
 
     def check_summed(self, measure: Measure, context: Context) -> None:
         """By the month of a sale, each customer would show the sum of all their sales in every month that has one."""

@@ -12,7 +12,7 @@ from grainwise.planner.plan import Block, Cell, Compared, Context, Dim, Fact, Gr
 from grainwise.planner.reach.routes import Router
 from grainwise.planner.resolve.level_of_detail import keeps_dim
 from grainwise.planner.resolve.request import dim_of
-from grainwise.planner.time.calendars import finer_than_declared
+from grainwise.planner.time.calendars import check_step
 from grainwise.planner.time.periods import (
     asks_for_no_date,
     base_date,
@@ -111,8 +111,8 @@ def shift_of(router: Router, metric: Metric, context: Context) -> Shift:
     """The move that a comparison makes."""
     spec = metric.spec.period_over_period
     assert spec is not None
-    _check_unit(router.model, metric, spec.time_dimension, spec.offset_grain)
     date = date_of(router.model, router, metric, spec.time_dimension, context)
+    check_step(router, metric, spec.time_dimension, spec.offset, spec.offset_grain)
     if own := router.model.grains.get(spec.offset_grain):
         return Shift(date, spec.offset * _LONGEST_PERIOD, "day", own=(spec.offset, own))
     return Shift(date, spec.offset, spec.offset_grain)
@@ -152,7 +152,11 @@ def widening_of(router: Router, metric: Metric, context: Context, selected: Grai
             require_selected(metric, partition, (*context.grain, *selected))
     span = (spec.window_span.count, spec.window_span.unit) if spec.window_span else None
     if span:
-        _check_unit(model, metric, name, span[1])
+        check_step(router, metric, name, *span)
+    elif spec.grain_to_date:
+        check_step(router, metric, name, 1, spec.grain_to_date)
+    elif spec.window:
+        check_step(router, metric, name, spec.window, period)
     homes = homes_of(router, metric, date)
     until = _until(router, metric, spec.until) if spec.until else None
     move = Widen(date, period, context.grain, homes, spec.window, to_date, span, tuple(restarts), until)
@@ -210,11 +214,3 @@ def ungrouped_grain(model: SemanticModel, metric: Metric, context: Context, date
         return None
     message = f"{metric.name!r} is meant by {spec.grain}, and is compared day by day here."
     return warning("COMPARISON_GRAIN_DIFFERS", message, f"Select '{dim.name}:{spec.grain}', or '{dim.name}:day'.")
-
-
-def _check_unit(model: SemanticModel, metric: Metric, name: str, unit: str) -> None:
-    """A month's row has no week before it, and lies in no window of days."""
-    dimension = model.dimensions[name]
-    grain = dimension.column.grain
-    if grain in MONTHS and (unit in ("day", "week") or unit in model.grains):
-        raise Error.of(*finer_than_declared(dimension.spec.data_object, str(grain), metric.name))

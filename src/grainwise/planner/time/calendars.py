@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from grainwise.model.calendars import may_be_calendar, year_columns
 from grainwise.model.dimensions import declared_grain
-from grainwise.model.elements import Field, Hop, Measure, SemanticModel, Shared, moved
+from grainwise.model.elements import Dimension, Field, Hop, Measure, Metric, SemanticModel, Shared, moved
 from grainwise.planner.claims import NoCalendar, WholePeriods, YearOfDate
-from grainwise.planner.plan import Context, Move, Shift
-from grainwise.planner.reach.routes import Home
+from grainwise.planner.plan import Context
+from grainwise.planner.reach.routes import Home, Router
 from grainwise.planner.time.periods import cut_to, goes_by, is_about
 from grainwise.problems import Error
 from grainwise.sql.dates import MONTHS
@@ -39,26 +39,41 @@ def check_periods(home: Home, label: str, expr: Expr) -> Iterator[WholePeriods]:
             raise Error.of(*finer_than_declared(link.source, grain, label))
 
 
-def check_shared_grains(home: Home, measure: Measure, used: list[tuple[str, Expr]], moves: Iterable[Move]) -> None:
+def check_shared_grains(home: Home, measure: Measure, used: list[tuple[str, Expr]]) -> None:
     """The same, where a shared date is a whole month for one fact and a day for another."""
-    model = home.model
-
-    def grain_of(shared: Shared) -> str | None:
-        found = home.nearest(shared, measure.spec.uses)
-        return declared_grain(model.dimensions[shared.members[found[0]]]) if found else None
-
     for label, expr in used:
         for shared in find(Shared, expr):
-            if (grain := grain_of(shared)) and not _keeps_whole(model, expr, shared, grain):
+            if (grain := _member_grain(home, measure, shared)) and not _keeps_whole(home.model, expr, shared, grain):
                 raise Error.of(*finer_than_declared(measure.home, grain, label))
-    for move in moves:
-        if type(move.date) is Shared and (grain := grain_of(move.date)) in MONTHS:
-            if isinstance(move, Shift):
-                unit: str | None = move.unit
-            else:
-                unit = move.span[1] if move.span else move.to_date or (move.period if move.periods else None)
-            if unit and unit not in MONTHS:
-                raise Error.of(*finer_than_declared(measure.home, str(grain), f"a {unit}"))
+
+
+def check_step(router: Router, metric: Metric, name: str, count: int, unit: str) -> None:
+    """Refuses an offset or a window along the dimension `name` that is no whole number of a fact's periods.
+
+    A month's row has no week before it, and lies in no window of days.
+    """
+    for measure in metric.measures:
+        grain = _row_grain(router[measure.home], measure, router.model.dimensions[name])
+        if grain in MONTHS and (unit not in MONTHS or count * MONTHS[unit] % MONTHS[grain]):
+            raise Error.of(*finer_than_declared(measure.home, grain, metric.name))
+
+
+def _row_grain(home: Home, measure: Measure, dimension: Dimension) -> str | None:
+    """The period that each row of `measure` stands for along a date: its own, a shared one or a calendar's."""
+    if type(dimension.source) is Shared and (grain := _member_grain(home, measure, dimension.source)):
+        return grain
+    for field in find(Field, home.own(dimension.source, measure.spec.uses)):
+        route = home.route(field.place)
+        if route is None:
+            return None
+        if route and route[-1].forward and route[-1].link in home.model.period_joins:
+            return home.model.period_joins[route[-1].link]
+    return None if type(dimension.source) is Shared else dimension.column.grain
+
+
+def _member_grain(home: Home, measure: Measure, shared: Shared) -> str | None:
+    found = home.nearest(shared, measure.spec.uses)
+    return declared_grain(home.model.dimensions[shared.members[found[0]]]) if found else None
 
 
 def finer_than_declared(fact: str, grain: str, label: str) -> tuple[str, str, str]:
