@@ -43,6 +43,7 @@ def with_rates(join):
         ({"asOf": {"column": "day", "from": "day"}}, 3),
         ({"asOf": {"column": "day", "from": "day", "to": "ends"}}, 4),
         ({"asOf": {"column": "day", "from": "day"}, "columnsFrom": [], "columnsTo": []}, 2),
+        ({"asOf": {"column": "day", "from": "day"}, "required": True}, 3),
     ],
 )
 def test_validate_counts_the_rows_in_no_period(db, join, count):

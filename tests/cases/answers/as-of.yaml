@@ -109,3 +109,42 @@ two rates of one day are refused:
   data: {<<: *data, rates: [[EUR, '2024-01-01', 2], [EUR, '2024-01-01', 3], [GBP, '2024-01-01', 5]]}
   query: {select: {measures: [Dollars]}}
   refused: KEY_NOT_UNIQUE
+the last value is not taken from an earlier row for want of a rate:
+  model: *model
+  adds: &ends
+    measures:
+      Latest: &latest {aggregation: last, expression: '{[Sale].[Amount]} * {[Rate].[USD]}', withinGroup: {column: {dataObject: Sale, column: Day}}}
+      Earliest: {<<: *latest, aggregation: first}
+  data: {<<: *data, sales: [[1, 1, '2024-01-07', EUR, 10], [2, 1, '2024-01-08', JPY, 100]]}
+  query: {select: {measures: [Latest]}}
+  refused: PERIOD_MISSING
+nor the first from a later one:
+  {model: *model, adds: *ends, data: *data, query: {select: {measures: [Earliest]}}, refused: PERIOD_MISSING}
+both are answered where each row has a rate:
+  model: *model
+  adds: *ends
+  data: *data
+  query: {select: {measures: [Earliest, Latest]}, where: [{field: Sale, op: gt, value: 1}]}
+  rows: [[20, 5000]]
+a sum per anchor skips no row for want of a rate:
+  model: *model
+  adds: &owed
+    dataObjects:
+      Payment: {columns: {Dollars: {expression: '{[Payment].[Amount]} * {[Rate].[USD]}', abstractType: int}}}
+    measures:
+      Owed: {anchor: Sale, expression: '{[Sale].[Amount]} - coalesce({[Payment].[Dollars]}, 0)'}
+  data: &early {<<: *data, payments: [[2, '2024-01-04 09:00:00', 4], [2, '2024-01-08 09:00:00', 1], [4, '2024-03-01 09:00:00', 1]]}
+  query: {select: {measures: [Owed]}}
+  refused: PERIOD_MISSING
+unless the query leaves out its anchor:
+  model: *model
+  adds: *owed
+  data: *early
+  query: {select: {measures: [Owed]}, where: [{field: Sale, op: '=', value: 4}]}
+  rows: [[995]]
+or the row itself:
+  model: *model
+  adds: *owed
+  data: *early
+  query: {select: {measures: [Owed]}, where: [{field: Payment.Amount, op: '=', value: 1}]}
+  rows: [[1103]]

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grainwise.catalog.graph import Link
+from msgspec.structs import replace
+
+from grainwise.catalog.graph import Link, Step
 from grainwise.db.engine import Engine
 from grainwise.model.elements import SemanticModel
+from grainwise.planner.emit.from_clause import Joiner
+from grainwise.planner.emit.missing_periods import in_no_period
 from grainwise.planner.emit.object_rows import on_table
-from grainwise.planner.reach.join_keys import child_keys, ends_after
+from grainwise.planner.emit.writer import Writer
+from grainwise.planner.hints import NO_HINTS
+from grainwise.planner.measure_columns import per_row
+from grainwise.planner.reach.routes import Router
 from grainwise.problems import Problem, warning
 from grainwise.service.source.tables import locator
+from grainwise.sql.dialect import Dialect
 from grainwise.sql.dialects import dialect_named
-from grainwise.sql.nodes import COUNT_ROWS, Call, Col, From, Join, Select, Statement, equalities, test
+from grainwise.sql.nodes import COUNT_ROWS, From, Statement
 from grainwise.sql.printer import to_sql
 from grainwise.sql.probes import unmatched_rows
 
@@ -24,7 +32,7 @@ def orphan_rows(engine: Engine, model: SemanticModel) -> Iterator[Problem]:
             if link.kind == "many-to-many" or not (owner.table.name and model.objects[link.target].table.name):
                 continue
             keys = ("dataObjects", owner.name, "joins", index)
-            if link.as_of and link not in model.joins_from_parents:
+            if link.as_of:
                 yield from _outside_periods(engine, model, link, keys)
             if not model.is_plain(link) or not (count := _count(engine, model, link)):
                 continue
@@ -37,11 +45,9 @@ def orphan_rows(engine: Engine, model: SemanticModel) -> Iterator[Problem]:
 def _outside_periods(
     engine: Engine, model: SemanticModel, link: Link, keys: tuple[str | int, ...]
 ) -> Iterator[Problem]:
-    [(keyed, matched)] = engine.rows(
-        to_sql(_in_periods(model, link), dialect_named(engine.dialect), locator(engine, model))
-    )
-    count = int(keyed or 0) - int(matched or 0)
-    if count <= 0:
+    dialect = dialect_named(engine.dialect)
+    [(found,)] = engine.rows(to_sql(_rows_in_no_period(model, link, dialect), dialect, locator(engine, model)))
+    if not (count := int(found)):
         return
     rows = f"{count:,} rows of {link.source!r} lie" if count > 1 else f"One row of {link.source!r} lies"
     effect = f"A measure that multiplies by a column of {link.target!r} is refused over such rows."
@@ -51,41 +57,14 @@ def _outside_periods(
     yield warning("ORPHAN_ROWS", f"{rows} in no period of {link.target!r}. {effect}", hint, keys, rows=count)
 
 
-def _in_periods(model: SemanticModel, link: Link) -> Statement:
-    """One row: how many of an as-of join's rows have a key and a moment, and how many of those find a period."""
-    parent = model.objects[link.target]
-    near = [on_table("child", key) for key in child_keys(model, link)]
-    far = [on_table("parent", key) for key in parent.stored(link.columns_to)]
-    columns = [(key, f"key_{n}") for n, key in enumerate(near, 1)]
-    known = tuple([test("is_not_null", key) for key in near])
-    children = From(model.objects[link.source].table, "child")
-    moments = Select((*columns, (COUNT_ROWS, "size")), children, where=known, group=len(near))
-
-    *keys, start = far
-    if link.valid_to:
-        end = on_table("parent", parent.stored((link.valid_to,))[0])
-        bounds = [*keys, start, end]
-        group = 0
-    else:
-        # Each period runs until the next, so together they hold everything from the first on.
-        bounds = [*keys, Call("min", (start,), start.type)]
-        group = len(keys)
-    outputs = [(value, f"bound_{n}") for n, value in enumerate(bounds, 1)]
-    periods = Select(tuple(outputs), From(parent.table, "parent"), group=group)
-
-    asked = [Col("as__moments", name, key.type) for key, name in columns]
-    held = [Col("as__periods", name, value.type) for value, name in outputs]
-    within = [*equalities(asked[:-1], held[: len(keys)]), test(">=", asked[-1], held[len(keys)])]
-    if link.valid_to:
-        within.append(ends_after(held[-1], asked[-1]))
-    total = ((Call("sum", (Col("as__moments", "size", "int"),), "int"), "size"),)
-    rows = From("as__moments", "as__moments")
-    keyed = Select(total, rows)
-    matched = Select(total, rows, (Join("cross", From("as__periods", "as__periods")),), tuple(within))
-    relations = ("as__moments", moments), ("as__periods", periods), ("as__keyed", keyed), ("as__matched", matched)
-    both = (Col("as__keyed", "size", "int"), "keyed"), (Col("as__matched", "size", "int"), "matched")
-    beside = Join("cross", From("as__matched", "as__matched"))
-    return Statement(relations, Select(both, From("as__keyed", "as__keyed"), (beside,)))
+def _rows_in_no_period(model: SemanticModel, link: Link, dialect: Dialect) -> Statement:
+    """Counts them through the very join that a query would make, but keeps them where that is `required`."""
+    writer = Writer(Router(model, model.graph, (), ()), dialect, NO_HINTS, per_row)
+    home = writer.router[link.source]
+    route = (Step.along(link),)
+    rows = Joiner(writer, home).joined((), [], list(in_no_period(home, route)))
+    joins = tuple([replace(join, kind="left") for join in rows.joins])
+    return writer.statement(replace(rows, columns=((COUNT_ROWS, "size"),), joins=joins))
 
 
 def _count(engine: Engine, model: SemanticModel, link: Link) -> int:
