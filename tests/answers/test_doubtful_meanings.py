@@ -60,6 +60,38 @@ def test_a_formula_over_two_facts_adds_up_no_year_or_rate(database, formula, exp
         assert asked(db, TWO_FACTS.replace("FORMULA", formula), "SELECT X") == expected
 
 
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("abs({[S].[amount]}) - {[R].[amount]}", [(125,)]),
+        ("abs(2 * {[S].[amount]}) - abs({[R].[amount]})", [(255,)]),
+        ("greatest({[S].[amount]}, 0) - {[R].[amount]}", [(95,)]),
+        ("coalesce(least(0, {[S].[amount]}), 0) - {[R].[amount]}", [(-42,)]),
+        ("round({[S].[amount]} / 65) - {[R].[amount]}", [(-3,)]),
+        ("CASE WHEN {[S].[amount]} > 0 THEN {[S].[amount]} END - {[R].[amount]}", [(95,)]),
+        ("CASE WHEN {[S].[amount]} < 0 THEN -{[S].[amount]} ELSE 0 END - {[R].[amount]}", [(18,)]),
+        ("CASE WHEN {[S].[yr]} = 2023 THEN {[S].[amount]} ELSE 0 END - {[R].[amount]}", [(88,)]),
+        ("abs(coalesce({[S].[amount]}, 0)) - {[R].[amount]}", [(118,)]),
+        ("abs({[S].[amount]} - {[R].[amount]})", [(65,)]),
+        ("CASE WHEN {[S].[amount]} > {[R].[amount]} THEN 1 ELSE 0 END", [(1,)]),
+        ("CASE WHEN {[S].[amount]} IS NULL THEN 0 ELSE {[S].[amount]} END - {[R].[amount]}", [(58,)]),
+        ("CASE WHEN {[S].[amount]} > 0 THEN 14 * {[R].[amount]} / {[S].[amount]} END", [(1,)]),
+        ("CASE WHEN {[S].[amount]} > 0 THEN {[S].[amount]} - {[R].[amount]} END", "NOT_AN_AMOUNT"),
+        ("CASE WHEN {[S].[amount]} > 80 THEN 1 ELSE 0 END", "NOT_AN_AMOUNT"),
+        ("CASE WHEN {[S].[amount]} > 80 THEN {[S].[amount]} END - {[R].[amount]}", "NOT_AN_AMOUNT"),
+        ("least({[S].[amount]}, 50) - {[R].[amount]}", "NOT_AN_AMOUNT"),
+        ("sign({[S].[amount]}) * {[R].[amount]}", "NOT_AN_AMOUNT"),
+        ("{[R].[amount]} / abs({[S].[amount]})", "NOT_AN_AMOUNT"),
+    ],
+)
+def test_a_function_of_one_facts_amount_goes_row_by_row_or_is_refused(database, formula, expected):
+    sql = """CREATE TABLE a AS FROM (VALUES (1), (2)) t(id);
+        CREATE TABLE r AS FROM (VALUES (1, 5.0, 2024), (2, 7.0, 2024)) t(id, amount, yr);
+        CREATE TABLE s AS FROM (VALUES (1, 100.0, 2023), (1, -30.0, 2024)) t(id, amount, yr)"""
+    with database(sql) as db:
+        assert asked(db, TWO_FACTS.replace("FORMULA", formula), "SELECT X") == expected
+
+
 def test_a_duration_between_two_measures_goes_by_real_time(database):
     model = """
     settings: {queryTimezone: America/New_York}
@@ -105,14 +137,46 @@ def test_a_table_whose_year_is_not_its_dates_is_not_taken_for_a_calendar(databas
         assert asked(db, declared, "SELECT Year, Running ORDER BY 1") == [(1, 10), (2, 10)]
 
 
-def test_monthly_rows_are_not_moved_by_weeks():
-    model = grainwise.parse_model("""
-    dataObjects: {Target: {code: target, columns: {month: {abstractType: date, grain: month}, amt: {abstractType: int}}}}
-    dimensions: {Month: {dataObject: Target, column: month}}
-    measures: {Aim: {expression: "{[Target].[amt]}"}}
-    metrics:
-      Before: {type: period_over_period, expression: "{[Aim]}", periodOverPeriod: {timeDimension: Month, offsetGrain: week}}
-      Lately: {type: cumulative, measure: Aim, timeDimension: Month, windowSpan: {count: 7, unit: day}}""")
-    for name in ("Before", "Lately"):
-        with pytest.raises(grainwise.Error, match="GRAIN_FINER_THAN_DECLARED"):
-            model.compile(f"SELECT Month, {name}")
+PERIOD_ROWS = """
+dataObjects:
+  Days: {code: days, columns: {day: {abstractType: date}}}
+  Sale: {code: sale, columns: {day: {abstractType: date}}}
+  Target:
+    code: target
+    columns: {start: {abstractType: date, grain: GRAIN}, amt: {abstractType: int}}
+    joins: [{joinType: many-to-one, joinTo: Days, columnsFrom: [start], columnsTo: [day]}]
+dimensions:
+  Own: {dataObject: Target, column: start}
+  Sold: {dataObject: Sale, column: day}
+  Shared: {shared: [Own, Sold]}
+  Joined: {dataObject: Days, column: day}
+measures: {Aim: {expression: "{[Target].[amt]}"}}
+metrics: {X: METRIC}
+"""
+EARLIER = "{type: period_over_period, expression: '{[Aim]}', periodOverPeriod: {timeDimension: DATE, %s}}"
+RUNNING = "{type: cumulative, measure: Aim, timeDimension: DATE, %s}"
+
+
+@pytest.mark.parametrize("date", ["Own", "Shared", "Joined"])
+@pytest.mark.parametrize(
+    ("grain", "metric", "is_whole"),
+    [
+        ("month", EARLIER % "offsetGrain: week", False),
+        ("month", RUNNING % "windowSpan: {count: 7, unit: day}", False),
+        ("month", RUNNING % "grainToDate: week", False),
+        ("month", RUNNING % "grainToDate: week, cumulativeType: avg", False),
+        ("quarter", EARLIER % "offsetGrain: month", False),
+        ("quarter", RUNNING % "grainToDate: month", False),
+        ("quarter", EARLIER % "offsetGrain: month, offset: -6", True),
+        ("month", RUNNING % "window: 3", True),
+        ("month", RUNNING % "grainToDate: year", True),
+    ],
+)
+def test_a_row_for_a_whole_period_is_moved_only_by_whole_periods(date, grain, metric, is_whole):
+    model = grainwise.parse_model(PERIOD_ROWS.replace("GRAIN", grain).replace("METRIC", metric).replace("DATE", date))
+    query = {"select": {"dimensions": [f"{date}:{grain}"], "measures": ["X"]}}
+    if is_whole:
+        assert model.compile(query).columns[-1].name == "X"
+        return
+    with pytest.raises(grainwise.Error, match=f"GRAIN_FINER_THAN_DECLARED.*a whole {grain}"):
+        model.compile(query)

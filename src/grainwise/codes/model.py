@@ -120,7 +120,7 @@ CODES = {
     ),
     "NON_PORTABLE_FUNCTION": Code("A function is outside the catalog, so it goes to the engine as written."),
     "NOT_AN_AMOUNT": Code(
-        "A formula over two facts would add up a key, a date, a rate or text. Anchor it on that fact."
+        "A formula over two facts would add up a key, a date, a rate or text, or may mean either rows or their sum."
     ),
     "NUM_CLASS_ON_NON_NUMERIC": Code("Only a numeric column can have a numClass."),
     "ONTOLOGY_PARSE_ERROR": Code("ontology holds only prefixes, which maps each prefix to an IRI."),
