@@ -416,6 +416,10 @@ class SemanticModel:
         return self.derived(Shared, lambda: any(dimension.spec.shared for dimension in self.dimensions.values()))
 
     @cached_property
+    def has_as_of_joins(self) -> bool:
+        return any(link.as_of for link in self.links)
+
+    @cached_property
     def has_required_joins(self) -> bool:
         return any(link.required for link in self.links)
 

@@ -16,7 +16,7 @@ from grainwise.planner.plan import Block, Plan, Section
 def optimise_and_emit(blocks: Blocks, sections: Sequence[Section], writer: Writer) -> tuple[Plan, Merger]:
     """The plan, and what writes a SELECT over it. Each relation is added to `writer` when a SELECT first reads it."""
     asked = {}
-    if any(link.as_of for link in blocks.model.links):
+    if blocks.model.has_as_of_joins:
         asked = {rows: tuple(cells) for rows, cells in blocks.cells.items() if isinstance(rows, Block)}
     plan = optimise(blocks, sections, writer.hints, writer.dialect)
     writer.calendar_claims |= blocks.claims

@@ -163,28 +163,33 @@ E = TypeVar("E", bound=Expr)
 
 def walk(*exprs: Expr) -> list[Expr]:
     """Every node, parents first, left to right."""
-    nodes = []
-    stack = list(exprs[::-1])
-    while stack:
-        nodes.append(node := stack.pop())
-        if args := node.args:
-            stack += args[::-1]
+    nodes: list[Expr] = []
+    _walk(exprs, nodes)
     return nodes
+
+
+def _walk(exprs: tuple[Expr, ...], nodes: list[Expr]) -> None:
+    for node in exprs:
+        nodes.append(node)
+        if args := node.args:
+            _walk(args, nodes)
 
 
 def find(kind: type[E], *exprs: Expr) -> list[E]:
     """The distinct nodes of one kind, in order of appearance."""
     found: dict[E, None] = {}
-    stack = list(exprs[::-1])
-    while stack:
-        node = stack.pop()
+    _find(kind, exprs, found)
+    return [*found]
+
+
+def _find(kind: type[E], exprs: tuple[Expr, ...], found: dict[E, None]) -> None:
+    for node in exprs:
         if type(node) is kind:
             found[node] = None
             if not kind.nests:
                 continue
         if args := node.args:
-            stack += args[::-1]
-    return list(found)
+            _find(kind, args, found)
 
 
 def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
@@ -192,11 +197,19 @@ def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
     changed = change(expr)
     if changed is not None:
         return changed
-    args = expr.args
-    if not args:
+    if not expr.args:
         return expr
-    args = (rewrite(args[0], change),) if len(args) == 1 else tuple([rewrite(arg, change) for arg in args])
-    return expr if args == expr.args else replace(expr, args=args)
+    args = rewrite_all(expr.args, change)
+    if args == expr.args:
+        return expr
+    return Call(expr.fn, args, expr.type, expr.option) if type(expr) is Call else replace(expr, args=args)
+
+
+def rewrite_all(exprs: Iterable[Expr], change: Callable[[Expr], Expr | None]) -> tuple[Expr, ...]:
+    rewritten = []
+    for expr in exprs:
+        rewritten.append(rewrite(expr, change))
+    return tuple(rewritten)
 
 
 def test(fn: Fn, *args: Expr) -> Call:
@@ -204,7 +217,17 @@ def test(fn: Fn, *args: Expr) -> Call:
 
 
 def equalities(ours: Iterable[Expr], theirs: Iterable[Expr]) -> tuple[Expr, ...]:
-    return tuple([Call("=", pair, "boolean") for pair in zip(ours, theirs, strict=True)])
+    tests = []
+    for pair in zip(ours, theirs, strict=True):
+        tests.append(Call("=", pair, "boolean"))
+    return tuple(tests)
+
+
+def cross_joins(sources: Iterable[From]) -> tuple[Join, ...]:
+    joins = []
+    for source in sources:
+        joins.append(Join("cross", source))
+    return tuple(joins)
 
 
 def not_distinct(one: Expr, other: Expr) -> Expr:
@@ -225,18 +248,26 @@ def any_of(conditions: Iterable[Expr]) -> Expr:
 
 
 def _connect(fn: Fn, neutral: Lit, decisive: Lit, conditions: Iterable[Expr]) -> Expr:
-    kept = tuple({condition: None for condition in conditions if condition != neutral})
+    kept: dict[Expr, None] = {}
+    for condition in conditions:
+        kept[condition] = None
+    kept.pop(neutral, None)
     if decisive in kept:
         return decisive
     if len(kept) > 1:
-        return Call(fn, kept, "boolean")
-    return kept[0] if kept else neutral
+        return Call(fn, tuple(kept), "boolean")
+    return next(iter(kept), neutral)
 
 
 def conjuncts(condition: Expr) -> list[Expr]:
-    if isinstance(condition, Call) and condition.fn == "and":
-        return [part for arg in condition.args for part in conjuncts(arg)]
-    return [] if condition == TRUE else [condition]
+    if type(condition) is not Call:
+        return [] if condition == TRUE else [condition]
+    if condition.fn != "and":
+        return [condition]
+    parts = []
+    for arg in condition.args:
+        parts += conjuncts(arg)
+    return parts
 
 
 def when(condition: Expr, value: Expr, otherwise: Expr = NULL) -> Expr:

@@ -31,21 +31,23 @@ _STRICT = frozenset(
 
 def is_null_without(expr: Expr, tables: Container[str]) -> bool:
     """Whether `expr` is certainly NULL when every column of `tables` is."""
-    if isinstance(expr, Col):
+    if type(expr) is Col:
         return expr.table in tables
-    if not isinstance(expr, Call):
+    if type(expr) is not Call:
         return False
-    if expr.fn == "on_row":
-        return any(is_null_without(arg, tables) for arg in expr.args)
+    if expr.fn in _STRICT or expr.fn == "on_row":
+        return _any_null_without(expr.args, tables)
     if expr.fn == "case":
         arms = list(zip(expr.args[::2], expr.args[1::2], strict=False))
         null = (fails_without(condition, tables) or is_null_without(value, tables) for condition, value in arms)
         return all(null) and (expr.args[-1] == NULL or is_null_without(expr.args[-1], tables))
     if expr.fn in ("in", "nullif"):
         return is_null_without(expr.args[0], tables)
-    if expr.fn in ("and", "or", "coalesce"):
-        return all(is_null_without(arg, tables) for arg in expr.args)
-    return expr.fn in _STRICT and any(is_null_without(arg, tables) for arg in expr.args)
+    return expr.fn in ("and", "or", "coalesce") and all(is_null_without(arg, tables) for arg in expr.args)
+
+
+def _any_null_without(exprs: tuple[Expr, ...], tables: Container[str]) -> bool:
+    return any(is_null_without(expr, tables) for expr in exprs)
 
 
 def lost_without(expr: Expr, tables: Container[str]) -> Expr:
@@ -102,11 +104,11 @@ def without(expr: Expr, tables: Container[str]) -> Expr:
 
 def fails_without(condition: Expr, tables: Container[str]) -> bool:
     """Whether `condition` is certainly not true when every column of `tables` is NULL."""
-    match condition:
-        case Call("and"):
-            return any(fails_without(arg, tables) for arg in condition.args)
-        case Call("or"):
-            return all(fails_without(arg, tables) for arg in condition.args)
-        case Call("is_not_null") | Member():
-            return any(is_null_without(arg, tables) for arg in condition.args)
+    fn = condition.fn if type(condition) is Call else None
+    if fn == "and":
+        return any(fails_without(arg, tables) for arg in condition.args)
+    if fn == "or":
+        return all(fails_without(arg, tables) for arg in condition.args)
+    if fn == "is_not_null" or type(condition) is Member:
+        return _any_null_without(condition.args, tables)
     return is_null_without(condition, tables)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
-from functools import cache, lru_cache, partial
+from functools import cache
 
 from grainwise.sql.dialect import Dialect
 from grainwise.sql.locate import Locate as Locate
@@ -37,6 +37,7 @@ from grainwise.sql.templates import AND, ATOM, LOOSE, OR, Form, form_of
 _JOINS = {"inner": "JOIN", "left": "LEFT JOIN", "cross": "CROSS JOIN"}
 _CONSTRUCTS = frozenset({"and", "or", "case", "over", "native"})
 _LINE_WIDTH = 100
+_KEPT_NAMES = 65_536
 
 
 def to_sql(statement: Statement, dialect: Dialect, locate: Locate | None = None) -> str:
@@ -53,7 +54,9 @@ class Printer:
     def __init__(self, dialect: Dialect, locate: Locate | None = None) -> None:
         self.dialect = dialect
         self.locate = locate
-        self.name = _quoter(dialect)
+        self.quoted = _quoted_names(dialect)
+        self._moments: dict[tuple[str, str], str] = {}
+        """The dates and times that have been printed, by their text and type. Time metrics repeat a few often."""
 
     def statement(self, statement: Statement) -> str:
         body = self.select(statement.body, "\n")
@@ -63,7 +66,7 @@ class Printer:
             body += f"\n{self.dialect.settings}"
         if not statement.relations:
             return body
-        named = [f"{self.name(name)} AS (\n  {self.relation(relation)}\n)" for name, relation in statement.relations]
+        named = [f"{self.quoted[name]} AS (\n  {self.relation(relation)}\n)" for name, relation in statement.relations]
         return f"WITH {', '.join(named)}\n{body}"
 
     def relation(self, relation: Relation) -> str:
@@ -74,15 +77,11 @@ class Printer:
     def select(self, select: Select, newline: str) -> str:
         named_anyway = not (select.joins and self.dialect.qualifies_outputs)
         columns = []
-        quoted = self.name
         for value, name in select.columns:
-            if type(value) is Col and value.table:
-                text = f"{quoted(value.table)}.{quoted(value.name)}"
-            else:
-                text = self.expr(value)
             if name and not (named_anyway and type(value) is Col and value.name == name):
-                text = f"{text} AS {quoted(name)}"
-            columns.append(text)
+                columns.append(f"{self.expr(value)} AS {self.quoted[name]}")
+            else:
+                columns.append(self.expr(value))
         gap = " " if len("".join(columns)) < _LINE_WIDTH else newline + "  "
         head = "SELECT DISTINCT" if select.distinct else "SELECT"
         if select.sorts:
@@ -99,7 +98,7 @@ class Printer:
         if select.having:
             lines.append(f"HAVING {self.conjunction(select.having, newline + '  ')}")
         if select.order:
-            lines.append(f"ORDER BY {self.commas(select.order)}")
+            lines.append(f"ORDER BY {self.listed(select.order)}")
         if select.limit is not None:
             lines.append(f"LIMIT {select.limit:d}")
         elif select.offset and self.dialect.no_limit:
@@ -118,9 +117,9 @@ class Printer:
 
     def source(self, source: From) -> str:
         relation = source.relation
-        alias = self.name(source.alias)
+        alias = self.quoted[source.alias]
         if isinstance(relation, str):
-            return alias if relation == source.alias else f"{self.name(relation)} AS {alias}"
+            return alias if relation == source.alias else f"{self.quoted[relation]} AS {alias}"
         if type(relation) is not Table and (generator := _generator(source, "first")):
             return self.expr(generator)
         assert isinstance(relation, Table)
@@ -136,15 +135,18 @@ class Printer:
     def conjunction(self, conditions: tuple[Expr, ...], gap: str) -> str:
         if len(conditions) == 1:
             return self.expr(conditions[0])
-        return f"{gap}AND ".join([self.expr(condition, AND) for condition in conditions])
+        return self.listed(conditions, f"{gap}AND ", AND)
 
-    def commas(self, exprs: Sequence[Expr]) -> str:
-        return self.expr(exprs[0]) if len(exprs) == 1 else ", ".join([self.expr(expr) for expr in exprs])
+    def listed(self, exprs: Sequence[Expr], separator: str = ", ", needs: int = OR) -> str:
+        texts = []
+        for expr in exprs:
+            texts.append(self.expr(expr, needs))
+        return separator.join(texts)
 
     def expr(self, expr: Expr, needs: int = OR) -> str:
         """`expr`, in brackets if it binds less tightly than its place `needs`."""
         if type(expr) is Col:
-            return f"{self.name(expr.table)}.{self.name(expr.name)}" if expr.table else self.name(expr.name)
+            return f"{self.quoted[expr.table]}.{self.quoted[expr.name]}" if expr.table else self.quoted[expr.name]
         if type(expr) is not Call:
             return self.literal(expr) if type(expr) is Lit else self.member(expr, needs)
         args = expr.args
@@ -152,7 +154,8 @@ class Printer:
             text, binding = self.construct(expr)
             return text if binding >= needs else f"({text})"
         form = form_of(self.dialect, expr.fn, expr.option, args[0].type if args else expr.type)
-        if not isinstance(form, Form):
+        if type(form) is not Form:
+            assert callable(form)
             rewritten = form(expr)
             return self.expr(rewritten, needs if type(rewritten) is Call else OR)
         match form.pieces:
@@ -161,14 +164,14 @@ class Printer:
             case before, gap, after:
                 text = f"{before}{self.expr(args[0], form.needs[0])}{gap}{self.expr(args[1], form.needs[1])}{after}"
             case _ if "{all}" in form.text:
-                text = form.text.format(all=self.commas(args))
+                text = form.text.replace("{all}", self.listed(args))
             case _:
                 text = form.text.format(*map(self.expr, args, form.needs))
         return text if form.binding >= needs else f"({text})"
 
     def member(self, member: Expr, needs: int) -> str:
         if type(member) is OnlyValue:
-            return f"(SELECT {self.name(member.column)} FROM {self.name(member.relation)})"
+            return f"(SELECT {self.quoted[member.column]} FROM {self.quoted[member.relation]})"
         assert type(member) is Member, f"{member!r} was not lowered to SQL"
         columns = tuple([Col(member.relation, column) for column in member.columns])
         match = all_of(equalities(columns, member.args))
@@ -181,7 +184,7 @@ class Printer:
             if value is None:
                 return "NULL"
             return "TRUE" if value else "FALSE"
-        if isinstance(value, int | Decimal):
+        if isinstance(value, (int, Decimal)):
             text = f"{value:f}" if isinstance(value, Decimal) else f"{value:d}"
             if "." not in text or "literal.decimal" not in self.dialect.templates:
                 return f"({text})" if text[0] == "-" else text
@@ -189,18 +192,23 @@ class Printer:
             return self.expr(Call("literal", parts, "decimal", "decimal"), ATOM)
         if literal.type == "string":
             return quote_text(str(value), self.dialect)
-        return self.expr(Call("literal", (Lit(str(value), "string"),), literal.type, literal.type), ATOM)
+        text, kind = moment = str(value), literal.type
+        if moment not in self._moments:
+            self._moments[moment] = self.expr(Call("literal", (Lit(text, "string"),), kind, kind), ATOM)
+        return self._moments[moment]
 
     def construct(self, call: Call) -> tuple[str, int]:
         """One of the calls that every dialect spells alike, and how tightly it binds."""
         args = call.args
         match call.fn:
             case "and":
-                return " AND ".join([self.expr(arg, AND) for arg in args]), AND
+                return self.listed(args, " AND ", AND), AND
             case "or":
-                return " OR ".join([self.expr(arg, LOOSE) for arg in args]), OR
+                return self.listed(args, " OR ", LOOSE), OR
             case "case":
-                arms = [f"WHEN {self.expr(args[i])} THEN {self.expr(args[i + 1])}" for i in range(0, len(args) - 1, 2)]
+                arms = []
+                for at in range(0, len(args) - 1, 2):
+                    arms.append(f"WHEN {self.expr(args[at])} THEN {self.expr(args[at + 1])}")
                 otherwise = "" if args[-1] == NULL else f" ELSE {self.expr(args[-1])}"
                 return f"CASE {' '.join(arms)}{otherwise} END", ATOM
             case "over":
@@ -211,13 +219,13 @@ class Printer:
                     function = Call(function.fn, function.args, function.type, "window")
                 numbers = function.fn == "row_number"
                 clauses = [
-                    keys and f"PARTITION BY {self.commas(keys)}",
-                    f"ORDER BY {self.commas(order.args)}" if order.args else numbers and self.dialect.any_order,
+                    keys and f"PARTITION BY {self.listed(keys)}",
+                    f"ORDER BY {self.listed(order.args)}" if order.args else numbers and self.dialect.any_order,
                     call.option,
                 ]
                 return f"{self.expr(function)} OVER ({' '.join([clause for clause in clauses if clause])})", ATOM
         # The expression parser admits only letters, digits and underscores in a native function's name.
-        return f"{call.option}({self.commas(args)})", ATOM
+        return f"{call.option}({self.listed(args)})", ATOM
 
 
 @cache
@@ -225,9 +233,22 @@ def _positions(count: int) -> str:
     return ", ".join(map(str, range(1, count + 1)))
 
 
+class _QuotedNames(dict[str, str]):
+    """Each name as a dialect quotes it. A statement asks for hundreds, and `lru_cache` takes three times as long."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+
+    def __missing__(self, name: str) -> str:
+        if len(self) >= _KEPT_NAMES:
+            self.clear()
+        quoted = self[name] = quote_name(name, self.dialect)
+        return quoted
+
+
 @cache
-def _quoter(dialect: Dialect) -> Callable[[str], str]:
-    return lru_cache(maxsize=65_536)(partial(quote_name, dialect=dialect))
+def _quoted_names(dialect: Dialect) -> _QuotedNames:
+    return _QuotedNames(dialect)
 
 
 def _generator(source: From, place: str = "") -> Call | None:

@@ -19,8 +19,10 @@ from grainwise.planner.plan import Events, Followed, Related
 from grainwise.planner.reach.join_keys import parent_keys
 from grainwise.planner.reach.routes import MET, Home
 from grainwise.sql.aggregates import Aggregate
-from grainwise.sql.nodes import Col, Expr, From, Join, Member, Select, conjuncts, equalities, find, rewrite, test
+from grainwise.sql.nodes import Col, Expr, From, Join, Member, Select, conjuncts, equalities, find, rewrite, test, walk
 from grainwise.sql.nulls import fails_without, is_null_without
+
+_PLANNERS_OWN = frozenset({Related, PerRow, Summed, Followed})
 
 
 class Joiner:
@@ -47,15 +49,19 @@ class Joiner:
         """The table at `root`, joined to every table that is read."""
         joins = self.joins(root, (*self.home.tables(*columns, *where), *also), where)
         lookups: dict[Expr, Join] = {}
-        outputs = tuple([(self.plain(column, lookups) if column.args else column, "") for column in columns])
+        outputs = []
+        for column in columns:
+            outputs.append((self.plain(column, lookups), ""))
         source = self.table(root)
-        tests = tuple([self.plain(condition, lookups) for condition in where]) if where else ()
-        return Select(outputs, source, (*joins, *bridges, *lookups.values()), tests)
+        tests = []
+        for condition in where:
+            tests.append(self.plain(condition, lookups))
+        return Select(tuple(outputs), source, (*joins, *bridges, *lookups.values()), tuple(tests))
 
     def joins(self, root: Route, aliases: Iterable[str], where: Sequence[Expr] = ()) -> list[Join]:
         """The joins that lead from the table at `root` to those with these aliases."""
         home = self.home
-        routes = dict[Route, None]()
+        routes: dict[Route, None] = {}
         joins = []
         for alias in aliases:
             self.add_route(routes, root, home.routes[alias])
@@ -63,16 +69,28 @@ class Joiner:
             if route[-1].is_carried:
                 continue
             on = self.condition(route)
-            if not (where or self.model.has_required_joins):
+            if where or self.model.has_required_joins:
+                joins.append(self.narrowing_join(root, route, routes, on, where))
+            else:
                 joins.append(Join("left", self.table(route), on))
-                continue
-            beyond = {home.alias(other) for other in routes if other[: len(route)] == route}
-            # A required join drops the rows that lead straight to it. Their parents are then childless, and stay.
-            needed = [r for r in map(home.routes.__getitem__, beyond) if r[-1].required and is_up(r[len(route) :])]
-            inner = (bool(needed) and is_up(route[len(root) :])) or any(fails_without(c, beyond) for c in where)
-            onward = () if route[-1].to_one else sorted((r[len(route) :] for r in needed if r != route), key=spell)
-            joins.append(Join("inner" if inner else "left", self.table(route, onward), on))
         return joins
+
+    def narrowing_join(
+        self, root: Route, route: Route, routes: Iterable[Route], on: tuple[Expr, ...], where: Sequence[Expr]
+    ) -> Join:
+        """The join at the end of `route`: inner if a filter or a `required` join drops the rows that it misses."""
+        size = len(route)
+        beyond = set()
+        # A required join drops the rows that lead straight to it. Their parents are then childless, and stay.
+        needed = []
+        for other in routes:
+            if other[:size] == route:
+                beyond.add(self.home.alias(other))
+                if other[-1].required and is_up(other[size:]):
+                    needed.append(other)
+        inner = (bool(needed) and is_up(route[len(root) :])) or any(fails_without(c, beyond) for c in where)
+        onward = () if route[-1].to_one else sorted((r[size:] for r in needed if r != route), key=spell)
+        return Join("inner" if inner else "left", self.table(route, onward), on)
 
     def add_route(self, routes: dict[Route, None], root: Route, route: Route) -> None:
         """Add each step of `route` beyond `root`, after the parents that its key reads."""
@@ -104,11 +122,16 @@ class Joiner:
 
     def labels(self, route: Route, near: Sequence[Expr], aliases: Iterable[str]) -> list[Join]:
         """The joins from rows that hold the keys `near` to the end of `route`, and on to the aliases beyond it."""
-        beyond = [alias for alias in aliases if self.home.routes[alias][: len(route)] == route]
         if route[-1].link.as_of:
             periods = From(period_rows(self.writer, route[-1].link, None), self.home.alias(route))
             return [Join("left", periods, self.in_period(route, near, self.keys(route)[1]))]
-        return [Join("left", self.table(route), equalities(near, self.keys(route)[1])), *self.joins(route, beyond)]
+        joins = [Join("left", self.table(route), equalities(near, self.keys(route)[1]))]
+        beyond = []
+        for alias in aliases:
+            other = self.home.routes[alias]
+            if len(other) > len(route) and other[: len(route)] == route:
+                beyond.append(alias)
+        return joins + self.joins(route, beyond) if beyond else joins
 
     def keys(self, route: Route) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
         """The columns on each side of a route's last step. Notes the keys that the join takes to be unique."""
@@ -141,7 +164,7 @@ class Joiner:
         home = self.home
         size = len(root) + 1
         routes = [home.routes[alias] for alias in home.tables(*columns)]
-        if all(len(route) <= size for route in routes):
+        if max(map(len, routes), default=0) <= size:
             return self.joined(root, columns, [], also, bridges)
         kept = {home.routes[alias][:size] for alias in also}
         kept |= {r[:size] for r in routes if any(s.required or s.is_carried or not s.to_one for s in r[len(root) :])}
@@ -209,7 +232,9 @@ class Joiner:
 
     def plain(self, expr: Expr, lookups: dict[Expr, Join]) -> Expr:
         """`expr` with the planner's own nodes written as SQL. Adds the joins that those need to `lookups`."""
-        return rewrite(expr, partial(self.written, lookups))
+        if expr.args and not _PLANNERS_OWN.isdisjoint(map(type, walk(expr))):
+            return rewrite(expr, partial(self.written, lookups))
+        return expr
 
     def written(self, lookups: dict[Expr, Join], node: Expr) -> Expr | None:
         if type(node) is Related:

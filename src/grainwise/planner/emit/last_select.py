@@ -95,24 +95,26 @@ def finish(
     exprs = [value for value, _ in select.columns]
     shown = []
     columns = []
-    for dim, expr in zip(dims, exprs, strict=False):
-        shown.append(_shown(expr, dim.expr.type))
-        if query.select.fields:
+    lists_rows = bool(query.select.fields)
+    for at, dim in enumerate(dims):
+        shown.append(_shown(exprs[at], dim.expr.type))
+        if lists_rows:
             columns.append(Column(dim.label, dim.expr.type))
         else:
             pattern = None if dim.members else model.dimensions[dim.name].spec.format
             columns.append(Column(dim.label, dim.expr.type, "dimension", None, pattern))
-    for value, expr in zip(request.selected, exprs[len(dims) :], strict=False):
+    for at, value in enumerate(request.selected, len(dims)):
         data_type = output_type(model, value)
-        shown.append(expr := cast(expr, data_type) if data_type else _shown(expr, value.type))
+        expr = cast(exprs[at], data_type) if data_type else _shown(exprs[at], value.type)
+        shown.append(expr)
         kind = "measure" if type(value) is Measure else "metric"
         lacking = unfiltered.get(value.name, ())
         columns.append(
             Column(value.name, expr.type if data_type else value.type, kind, data_type, value.spec.format, lacking)
         )
     first_flag = len(shown)
-    for dim, expr in zip(flagged, exprs[len(dims) + len(values) :], strict=True):
-        shown.append(expr)
+    shown += exprs[len(dims) + len(values) :]
+    for dim in flagged:
         columns.append(Column(f"_g_{dim.label}", "int", "flag"))
     aliases = output_names(columns, dialect)
 
@@ -124,7 +126,7 @@ def finish(
         by = Col("", aliases[at], shown[at].type) if at < first_flag and not columns[at].data_type else exprs[at]
         order.setdefault(at, replace(item, args=(by,)))
     limit = query.limit if cap is None else min(cap, query.limit or cap)
-    if not query.select.fields or limit or query.offset:
+    if not lists_rows or limit or query.offset:
         # The dimensions settle every tie, so that a page is the same page each time.
         for at, dim in enumerate(dims):
             if flagged and dim in flagged:
@@ -138,10 +140,11 @@ def finish(
 
 def output_type(model: SemanticModel, value: Value) -> str | None:
     """The cast that the model asks for. Its default type is for amounts, so it leaves counts and quotients alone."""
+    own = value.spec.data_type
+    if own or value.type not in ("decimal", "float"):
+        return own
     default = model.spec.settings.default_numeric_data_type
-    if value.spec.data_type or not default or value.type not in ("decimal", "float"):
-        return value.spec.data_type
-    return default if _is_amount(model, value) else None
+    return default if default and _is_amount(model, value) else None
 
 
 def _is_amount(model: SemanticModel, value: Value) -> bool:

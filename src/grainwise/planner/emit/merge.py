@@ -21,16 +21,16 @@ from grainwise.sql.nodes import (
     Col,
     Expr,
     From,
-    Join,
     Select,
     UnionAll,
     all_of,
     any_of,
     conjuncts,
-    find,
+    cross_joins,
     over,
     pad,
     rewrite,
+    rewrite_all,
     test,
     walk,
     when,
@@ -51,7 +51,13 @@ class Merger:
     def select(self, frame: Frame, outputs: Sequence[Expr]) -> Select:
         """The rows of `frame`, with `outputs` as unnamed columns."""
         needs, windows = _needs(frame, outputs)
-        stacked = {rows: wanted for rows, wanted in needs.items() if rows.keys}
+        stacked: Needs = {}
+        sources = []
+        for rows, wanted in needs.items():
+            if rows.keys:
+                stacked[rows] = wanted
+            else:
+                sources.append(self.source(rows))
 
         def any_has(relations: tuple[Rows, ...]) -> Expr:
             if not frame.keys or stacked.keys() <= set(relations):
@@ -62,8 +68,9 @@ class Merger:
 
         # A relation that is only looked up in adds no groups to the result, nor to another value's window.
         where = [any_has(frame.rows), *frame.where]
-        counted = {window: any_has(window.rows or frame.rows) for window in windows}
-        sources = [self.source(rows) for rows in needs if not rows.keys]
+        counted = {}
+        for window in windows:
+            counted[window] = any_has(window.rows or frame.rows)
         if stacked:
             sources.insert(0, self.stack(frame, stacked) if len(stacked) > 1 else self.source(*stacked))
         base = sources[0].alias if sources else ""
@@ -74,7 +81,7 @@ class Merger:
             if type(node) is Call:
                 return None
             if type(node) is Among:
-                window, kept = (rewrite(arg, read) for arg in node.args)
+                window, kept = rewrite_all(node.args, read)
                 return _only_over(window, all_of([rewrite(counted[node], read), kept]))
             if type(node) is not Cell and type(node) is not Has:
                 return None
@@ -88,12 +95,14 @@ class Merger:
                 column = over(Call("pick", (column,), kind), covered)
             return test("is_not_null", column) if type(node) is Has else column
 
-        select = Select(
-            tuple([(rewrite(expr, read), "") for expr in outputs]),
-            sources[0] if sources else None,
-            tuple([Join("cross", source) for source in sources[1:]]),
-            tuple([part for expr in where if expr is not TRUE for part in conjuncts(rewrite(expr, read))]),
-        )
+        columns = []
+        for expr in outputs:
+            columns.append((rewrite(expr, read), ""))
+        tests = []
+        for expr in where:
+            if expr is not TRUE:
+                tests += conjuncts(rewrite(expr, read))
+        select = Select(tuple(columns), sources[0] if sources else None, cross_joins(sources[1:]), tuple(tests))
         return self.layered(select)
 
     def stack(self, frame: Frame, needs: Needs) -> From:
@@ -118,11 +127,12 @@ class Merger:
 
     def layered(self, select: Select, keep_windows: bool = True) -> Select:
         """Move windows into earlier relations until none is inside another, and none comes after a filter."""
-        exprs = [*[value for value, _ in select.columns], *select.where]
-        windows = [node for node in find(Call, *exprs) if node.fn == "over"]
+        exprs = [value for value, _ in select.columns]
+        exprs += select.where
+        windows = _windows(exprs)
         if not windows:
             return select
-        innermost = [node for node in windows if not any(c.fn == "over" for c in find(Call, *node.args))]
+        innermost = [node for node in windows if not _windows(node.args)]
         if keep_windows and windows == innermost and not select.where:
             return select
         carried: dict[Expr, str] = {}
@@ -137,14 +147,24 @@ class Merger:
             rewrite(expr, carry)
         source = self.writer.add("windowed", Select(tuple(carried.items()), select.source, select.joins))
         moved = {node: Col(source.alias, name, node.type) for node, name in carried.items()}
-        columns = tuple((rewrite(value, moved.get), name) for value, name in select.columns)
-        where = tuple(rewrite(expr, moved.get) for expr in select.where)
-        return self.layered(Select(columns, source, where=where), keep_windows)
+        columns = tuple([(rewrite(value, moved.get), name) for value, name in select.columns])
+        return self.layered(Select(columns, source, where=rewrite_all(select.where, moved.get)), keep_windows)
+
+
+def _windows(exprs: Sequence[Expr]) -> list[Call]:
+    found: dict[Call, None] = {}
+    for node in walk(*exprs):
+        if type(node) is Call and node.fn == "over":
+            found[node] = None
+    return [*found]
 
 
 def _needs(frame: Frame, outputs: Sequence[Expr]) -> tuple[Needs, list[Among]]:
     """What is read from each relation, and the windows that count some of their rows."""
-    needs: Needs = {rows: {} for rows in frame.rows if rows.keys}
+    needs: Needs = {}
+    for rows in frame.rows:
+        if rows.keys:
+            needs[rows] = {}
     windows = []
     for node in walk(*outputs, *frame.where):
         if type(node) is Cell or (type(node) is Has and node.rows.keys):

@@ -46,9 +46,11 @@ from grainwise.sql.nodes import (
     Numbers,
     Select,
     UnionAll,
+    cross_joins,
     find,
     is_distinct,
     rewrite,
+    rewrite_all,
 )
 
 
@@ -77,8 +79,8 @@ class Emitter:
 
     def block(self, block: Block) -> From:
         wish = f"{block.home} by {block.keys[0].label}" if block.keys else f"{block.home} total"
-        if block in self.derived:
-            return self.writer.add(wish, self.derive(block, self.derived[block]))
+        if how := self.derived.get(block):
+            return self.writer.add(wish, self.derive(block, how))
         inputs = self.inputs(block)
         home = self.router[block.home]
         beside = self.beside(block.beside) if block.beside else ()
@@ -114,12 +116,15 @@ class Emitter:
         joins: list[Join] = []
         for route, near in how.lookups.items():
             joiner = Joiner(self.writer, self.router[block.home])
-            joins += joiner.labels(route, [rewrite(key, read) for key in near], joiner.home.tables(*how.groups))
+            joins += joiner.labels(route, rewrite_all(near, read), joiner.home.tables(*how.groups))
         if block.beside:
-            joins += [Join("cross", source) for source in self.beside(block.beside)]
-        columns = [(rewrite(group, read), self.name(dim)) for group, dim in zip(how.groups, block.keys, strict=True)]
-        columns += [(rewrite(value, read), self.name(cell)) for cell, value in how.values.items()]
-        where = tuple([rewrite(condition, read) for condition in how.where]) if how.where else ()
+            joins += cross_joins(self.beside(block.beside))
+        columns = []
+        for position, dim in enumerate(block.keys):
+            columns.append((rewrite(how.groups[position], read), self.name(dim)))
+        for cell, value in how.values.items():
+            columns.append((rewrite(value, read), self.name(cell)))
+        where = rewrite_all(how.where, read)
         select = self.with_lookups(Select(tuple(columns), base, tuple(joins), where, len(block.keys)))
         return select if how.grouped else replace(select, group=0)
 
@@ -141,14 +146,23 @@ class Emitter:
         return self.grouped(wish, rows, inputs, self.merger.layered(select, keep_windows=False))
 
     def inputs(self, rows: Rows) -> list[Expr]:
-        return list({part: None for cell in self.cells.get(rows, ()) for part in row_inputs(cell.value)})
+        found: dict[Expr, None] = {}
+        for cell in self.cells.get(rows, ()):
+            for part in row_inputs(cell.value):
+                found[part] = None
+        return [*found]
 
     def grouped(self, wish: str, rows: Rows, inputs: Sequence[Expr], select: Select) -> From:
         """`select` holds the keys of `rows` and then `inputs`, in ungrouped rows."""
         size = len(rows.keys)
-        read = [value for value, _ in select.columns]
-        changed = {old: new for old, new in zip(inputs, read[size:], strict=True) if old != new}
-        columns = [(value, self.name(dim)) for value, dim in zip(read, rows.keys, strict=False)]
+        columns = []
+        for position, dim in enumerate(rows.keys):
+            columns.append((select.columns[position][0], self.name(dim)))
+        changed = {}
+        for position, asked in enumerate(inputs, size):
+            read = select.columns[position][0]
+            if read != asked:
+                changed[asked] = read
         for cell in self.cells.get(rows, ()):
             columns.append((rewrite(cell.value, changed.get) if changed else cell.value, self.name(cell)))
         return self.writer.add(wish, replace(select, columns=tuple(columns), group=size))
@@ -160,7 +174,7 @@ class Emitter:
             for part, source in zip(product.parts, sources, strict=True)
             for n, dim in enumerate(part.keys, 1)
         ]
-        joins = tuple(Join("cross", source) for source in sources[1:])
+        joins = cross_joins(sources[1:])
         return self.writer.add("combinations", Select(tuple(columns), sources[0], joins))
 
     def spine(self, spine: Spine) -> From:
@@ -172,7 +186,7 @@ class Emitter:
         ends = read[len(axis.where) :]
         columns = [(group, f"key_{n}") for n, group in enumerate(axis.groups, 1)]
         columns += [(value, name) for value, (_, name) in zip(ends, axis.ends, strict=True)]
-        joins = tuple(Join("cross", source) for source in (*self.beside(axis.beside), *scalars))
+        joins = cross_joins([*self.beside(axis.beside), *scalars])
         calendar = From(self.days(axis.days).alias, axis.days.point.table)
         select = Select(tuple(columns), calendar, joins, where, len(axis.groups))
         return self.writer.add("periods", self.with_lookups(select))
@@ -186,7 +200,7 @@ class Emitter:
             first, last = (end if end.type == days.type else typed(end, days.type) for end in (first, last))
             point = add(first, offset, days.step)
         source, *others = *scalars, From(Numbers(Call("date_diff", (first, last), "int", days.step)), "days")
-        parts = [Select(((point, days.point.name),), source, tuple(Join("cross", other) for other in others))]
+        parts = [Select(((point, days.point.name),), source, cross_joins(others))]
         for block in days.moments:
             rows = self.source(block)
             parts.append(Select(((Col(rows.alias, self.name(block.keys[0]), days.type), days.point.name),), rows))
@@ -194,7 +208,7 @@ class Emitter:
 
     def scalar(self, scalar: Scalar) -> From:
         (source, *others), (value,) = self.scalars([scalar.value])
-        joins = tuple(Join("cross", other) for other in others)
+        joins = cross_joins(others)
         return self.writer.add("known end", Select(((value, "value"),), source, joins))
 
     def beside(self, relations: Beside) -> list[From]:
@@ -202,10 +216,13 @@ class Emitter:
 
     def scalars(self, exprs: Sequence[Expr]) -> tuple[list[From], tuple[Expr, ...]]:
         """The one-row relations whose cells `exprs` read, and `exprs` as read beside those."""
-        cells = find(Cell, *exprs)
-        read: dict[Expr, Expr] = {cell: Col(self.source(cell.rows).alias, self.name(cell), cell.type) for cell in cells}
-        sources = list({self.source(cell.rows): None for cell in cells})
-        return sources, tuple(rewrite(expr, read.get) for expr in exprs)
+        sources: dict[From, None] = {}
+        read: dict[Expr, Expr] = {}
+        for cell in find(Cell, *exprs):
+            source = self.source(cell.rows)
+            sources[source] = None
+            read[cell] = Col(source.alias, self.name(cell), cell.type)
+        return [*sources], rewrite_all(exprs, read.get) if read else tuple(exprs)
 
 
 _WRITERS: dict[type, Callable[[Emitter, Any], From]] = {
@@ -222,7 +239,7 @@ def row_inputs(aggregate: Expr) -> list[Expr]:
     """The row-level expressions that an aggregate reads."""
     found = []
     for arg in aggregate.args:
-        if isinstance(arg, Call) and arg.fn in ("distinct", "sort"):
+        if type(arg) is Call and arg.fn in ("distinct", "sort"):
             found.append(arg.args[0])
         elif arg != STAR and type(arg) is not Lit:
             found.append(arg)

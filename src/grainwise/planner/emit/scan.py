@@ -19,7 +19,21 @@ from grainwise.planner.emit.from_clause import Joiner, named
 from grainwise.planner.emit.writer import Writer
 from grainwise.planner.optimise.prune_dates import prune_dates
 from grainwise.planner.reach.routes import Home
-from grainwise.sql.nodes import STAR, Call, Col, Expr, From, Join, Member, Select, equalities, find, over, test
+from grainwise.sql.nodes import (
+    STAR,
+    Call,
+    Col,
+    Expr,
+    From,
+    Join,
+    Member,
+    Select,
+    cross_joins,
+    equalities,
+    find,
+    over,
+    test,
+)
 from grainwise.sql.nulls import fails_without, is_null_without, without
 
 
@@ -91,7 +105,7 @@ class _Scan(Joiner):
                 bridges.append(join)
             else:
                 where.append(join)
-        bridges += [Join("cross", source) for source in self.beside]
+        bridges += cross_joins(self.beside)
         # Under a filter, the few rows that are left are better joined to each table in turn.
         if self.where or "fold_joins" in self.writer.hints.off:
             select = self.joined((), [*groups, *inputs], where, also, bridges)

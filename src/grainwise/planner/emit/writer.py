@@ -58,6 +58,7 @@ class Writer:
 
     def column(self, thing: Hashable, wish: str = "value") -> str:
         """One name for a dimension or a cell, in every relation that carries it."""
-        if thing not in self.columns:
-            self.columns[thing] = self._column_names.fresh(wish)
-        return self.columns[thing]
+        name = self.columns.get(thing)
+        if name is None:
+            name = self.columns[thing] = self._column_names.fresh(wish)
+        return name

@@ -104,12 +104,7 @@ class Blocks:
     def block(self, name: str, part: Slice, uses: Collection[str] = ()) -> Block:
         """`uses` are the members of shared dimensions to use, where not the nearest."""
         if uses:
-            own = partial(_picked, self.router[name], uses)
-            dims = [
-                replace(d, expr=own(d.expr), members=tuple([replace(m, expr=own(m.expr)) for m in d.members]))
-                for d in part.groups
-            ]
-            part = replace(part, groups=tuple(dims), where=tuple([replace(c, expr=own(c.expr)) for c in part.where]))
+            part = _with_members(self.router[name], uses, part)
         block = self._blocks.get((name, part))
         if block is None:
             home = self.router[name]
@@ -139,6 +134,15 @@ class Blocks:
             message = f"The model's filter on {condition.label} cannot be applied to the rows of {home.name!r}"
             raise Error.of("STATIC_FILTER_UNREACHABLE", f"{message}, and it is always enforced.")
         return None
+
+
+def _with_members(home: Home, uses: Collection[str], part: Slice) -> Slice:
+    own = partial(_picked, home, uses)
+    dims = [
+        replace(d, expr=own(d.expr), members=tuple([replace(m, expr=own(m.expr)) for m in d.members]))
+        for d in part.groups
+    ]
+    return replace(part, groups=tuple(dims), where=tuple([replace(c, expr=own(c.expr)) for c in part.where]))
 
 
 def _picked(home: Home, uses: Collection[str], expr: Expr) -> Expr:

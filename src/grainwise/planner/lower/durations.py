@@ -14,7 +14,7 @@ from grainwise.sql.nodes import NULL, Call, Expr
 
 def in_real_time(model: SemanticModel, node: Expr, lower: Callable[[Measure], Expr]) -> Expr | None:
     """`node` over the instants of the measures that it reads. None unless it is arithmetic on such measures."""
-    if not isinstance(node, Call):
+    if type(node) is not Call:
         return None
     if node.fn == "from_zone" and (zoned := _zoned(model, node.args[0])):
         return lower(zoned[0])

@@ -36,23 +36,34 @@ class Measures:
         self.mover = Mover(request, blocks, Spans(request, blocks, hints))
         self.hints = hints
         self.coverage = Coverage(blocks, self.mover)
+        self._running: dict[tuple[Context, bool], Running | None] = {}
 
     def lower(self, measure: Measure, context: Context) -> Expr:
         spec = measure.spec
-        depth = len(context.moves)
-        if faults := [note for note in measure.notes if note.severity == "error"]:
+        if measure.notes and (faults := [note for note in measure.notes if note.severity == "error"]):
             raise Error(*faults)
         if spec.filter_context:
-            for condition in measure.included:
-                if not self.router.applies(measure, condition.expr):
-                    message = f"{measure.name!r} includes a filter on {condition.label!r}, which it does not reach."
-                    raise Error.of("UNREACHABLE_FILTER_OBJECT", message)
-            kept = [condition for condition in context.where if keeps_filter(self.model, measure, condition)]
-            context = replace(context, where=(*kept, *(replace(c, depth=depth) for c in measure.included)))
+            context = self.under_own_filters(measure, context)
         if splits := splits_of(self.model, measure):
             check_split(self.request, self.router[measure.home], measure, context, splits)
-        if not (spec.total or spec.grain):
-            return (context.moves and self.accumulated(measure, context)) or self.leaf(measure, context)
+        if spec.total or spec.grain:
+            return self.at_own_grain(measure, context)
+        return (context.moves and self.accumulated(measure, context)) or self.leaf(measure, context)
+
+    def under_own_filters(self, measure: Measure, context: Context) -> Context:
+        """`context` as the measure's `filterContext` changes it."""
+        for condition in measure.included:
+            if not self.router.applies(measure, condition.expr):
+                message = f"{measure.name!r} includes a filter on {condition.label!r}, which it does not reach."
+                raise Error.of("UNREACHABLE_FILTER_OBJECT", message)
+        kept = [condition for condition in context.where if keeps_filter(self.model, measure, condition)]
+        included = [replace(condition, depth=len(context.moves)) for condition in measure.included]
+        return replace(context, where=(*kept, *included))
+
+    def at_own_grain(self, measure: Measure, context: Context) -> Expr:
+        """A measure with `total` or `grain`."""
+        spec = measure.spec
+        depth = len(context.moves)
         grain = tuple([dim for dim in context.grain if keeps_dim(measure, dim)])
         names = spec.grain.include if spec.grain else ()
         extra = added(
@@ -86,6 +97,8 @@ class Measures:
         return self.or_empty(self.blocks.leaf(measure, self.mover.slice(context)), measure, context)
 
     def or_empty(self, value: Expr, measure: Measure, context: Context) -> Expr:
+        if not (context.compared or context.moves):
+            return or_else(value, measure.empty)
         return self.or_zero(value, measure.aggregate.fn, measure.empty, [measure], context)
 
     def or_zero(self, value: Expr, fn: str, empty: Expr, measures: Sequence[Measure], context: Context) -> Expr:
@@ -145,7 +158,10 @@ class Measures:
         date = context.moves[-1].date
         if "running_windows" in self.hints.off or not all(self.router.is_above(m.home, date) for m in measures):
             return None
-        return running_window(self.model, context, "range_frames" not in self.hints.off, pooled)
+        if (context, pooled) not in self._running:
+            ranges = "range_frames" not in self.hints.off
+            self._running[context, pooled] = running_window(self.model, context, ranges, pooled)
+        return self._running[context, pooled]
 
     def accumulated(self, measure: Measure, context: Context) -> Expr | None:
         move = context.moves[-1]
@@ -202,7 +218,8 @@ class Measures:
         if not context.moves:
             return context
         home = self.router[measure.home]
-        return replace(context, moves=tuple([m if home.bind(m.date) else IDLE for m in context.moves]))
+        moves = tuple([move if home.bind(move.date) else IDLE for move in context.moves])
+        return context if moves == context.moves else replace(context, moves=moves)
 
 
 def added(model: SemanticModel, names: Iterable[str], grain: Grain, depth: int) -> Grain:

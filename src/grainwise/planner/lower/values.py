@@ -67,6 +67,7 @@ class Lowering:
         self.measures = Measures(request, blocks, hints)
         self._lowered: dict[tuple[Value, Context], Expr] = {}
         self._rows: dict[tuple[Value, Context], tuple[Rows, ...]] = {}
+        self._widenings: dict[tuple[Metric, Context], Widen] = {}
         self._work = 0
         self.coverage = self.measures.coverage
 
@@ -119,18 +120,18 @@ class Lowering:
     def rows(self, values: Iterable[Value], context: Context) -> tuple[Rows, ...]:
         """The relations whose groups `values` put in a result: wherever they have something to read, unlifted."""
         context = context.plain()
-        found = dict[Rows, None]()
+        found: list[Rows] = []
         for value in values:
             if isinstance(value, Measure):
-                found |= dict.fromkeys(self.measures.rows(value, context))
+                found += self.measures.rows(value, context)
             elif not context.grain or not self.adds_rows(value):
-                found |= dict.fromkeys(self.rows(value.measures, context))
+                found += self.rows(value.measures, context)
             else:
                 if (value, context) not in self._rows:
                     self.spend(context)
                     self._rows[value, context] = self.metric_rows(value, context)
-                found |= dict.fromkeys(self._rows[value, context])
-        return tuple(found)
+                found += self._rows[value, context]
+        return tuple(dict.fromkeys(found))
 
     def adds_rows(self, metric: Metric) -> bool:
         # A `required` join under `per` may drop a parent's last child, which moves the parent to the NULL group.
@@ -146,7 +147,7 @@ class Lowering:
         inputs = self.inputs(metric)
         own = self.rows(inputs, context)
         if metric.spec.type == "cumulative":
-            move = widening_of(self.router, metric, context, tuple(self.request.dims))
+            move = self.widening(metric, context)
             # A subscription that starts and ends within a month is open at the end of none.
             own = () if move.until else own
             return *own, *self.window_rows(metric, context, move)
@@ -196,7 +197,7 @@ class Lowering:
 
     def cumulative(self, metric: Metric, context: Context) -> Expr:
         spec = metric.spec
-        move = widening_of(self.router, metric, context, tuple(self.request.dims))
+        move = self.widening(metric, context)
         self.blocks.claims |= dict.fromkeys(calendar_claims(self.model, context, move.date))
         if spec.cumulative_type:
             value = self.over_periods(metric, context, move, str(spec.time_dimension), spec.cumulative_type)
@@ -243,6 +244,12 @@ class Lowering:
         return divide(or_else(followed, ZERO), self.formula(metric.input, context))
 
     # Their parts
+
+    def widening(self, metric: Metric, context: Context) -> Widen:
+        """A cumulative's move, which both its value and its rows ask for."""
+        if (metric, context) not in self._widenings:
+            self._widenings[metric, context] = widening_of(self.router, metric, context, tuple(self.request.dims))
+        return self._widenings[metric, context]
 
     def or_zero(self, value: Expr, fn: str, metric: Metric, context: Context) -> Expr:
         return self.measures.or_zero(value, fn, ZERO if fn == "count" else NULL, metric.measures, context)

@@ -58,27 +58,33 @@ def optimise(blocks: Blocks, sections: Sequence[Section], hints: Hints, dialect:
             if block not in derived and (stored := hints.automatic(blocks, block)):
                 derived[block] = stored
     if "share_scans" not in hints.off:
-        derived |= share_scans(blocks, [block for block in used if block not in derived])
-    if "late_rates" not in hints.off:
-        bases = [how.base for how in derived.values() if isinstance(how.base, Block)]
-        for block in [block for block in dict.fromkeys((*used, *bases)) if block not in derived]:
+        derived |= share_scans(blocks, [block for block in used if block not in derived] if derived else used)
+    if blocks.model.has_as_of_joins and "late_rates" not in hints.off:
+        for block in _scanned(used, derived):
             if converted := late_rates(blocks, block, hints, dialect):
                 derived[block] = converted
     if "late_labels" not in hints.off:
-        bases = [how.base for how in derived.values() if isinstance(how.base, Block)]
-        for block in [block for block in dict.fromkeys((*used, *bases)) if block not in derived]:
+        for block in _scanned(used, derived):
             if labelled := late_labels(blocks, block, hints, dialect):
                 derived[block] = labelled
     return Plan(tuple(sections), tuple(read.seen), blocks.cells, derived, tuple(rollups))
+
+
+def _scanned(used: list[Block], derived: dict[Block, Derived]) -> list[Block]:
+    """The blocks that are still to be computed from their homes' rows."""
+    if not derived:
+        return used
+    bases = [how.base for how in derived.values() if isinstance(how.base, Block)]
+    return [block for block in dict.fromkeys((*used, *bases)) if block not in derived]
 
 
 class _Used:
     def __init__(self, blocks: Blocks, sections: Iterable[Section]) -> None:
         self.cells = blocks.cells
         self.seen: dict[Rows | Axis, None] = {}
+        self.blocks: list[Block] = []
         for section in sections:
             self.visit(section.frame.rows, (*section.values, *section.frame.where))
-        self.blocks = [rows for rows in self.seen if isinstance(rows, Block) and (rows.keys or rows in self.cells)]
 
     def visit(self, relations: Iterable[Rows | Axis], exprs: Iterable[Expr] = ()) -> None:
         found = list(relations)
@@ -91,15 +97,18 @@ class _Used:
             if rows in self.seen:
                 continue
             self.seen[rows] = None
-            if isinstance(rows, Regroup):
-                self.visit(rows.frame.rows, (*rows.frame.where, *(cell.value for cell in self.cells.get(rows, ()))))
+            if isinstance(rows, Block):
+                if rows.keys or rows in self.cells:
+                    self.blocks.append(rows)
+                self.visit_beside(rows.beside)
+            elif isinstance(rows, Regroup):
+                self.visit(rows.frame.rows, (*rows.frame.where, *[cell.value for cell in self.cells.get(rows, ())]))
             elif isinstance(rows, Product):
                 self.visit(rows.parts)
             elif isinstance(rows, Spine):
                 self.visit((rows.facts, rows.periods))
             else:
                 self.visit_beside(rows.beside)
-            if isinstance(rows, Axis):
                 days = rows.days
                 self.visit(days.moments, (days.first, days.last, *rows.where, *(end for end, _ in rows.ends)))
 

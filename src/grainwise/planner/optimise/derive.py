@@ -20,6 +20,9 @@ from grainwise.sql.functions import divide
 from grainwise.sql.nodes import NUMERIC, ZERO, Call, Col, Expr, find, is_distinct, rewrite, walk
 from grainwise.sql.types import cast
 
+_READ_OTHER_TABLES = frozenset({Related, PerRow, Followed})
+"""An `exists` or a `measure:` column needs more than the groups, though they may hold the key that it goes by."""
+
 
 class Groups:
     """What can be told of a home's rows from the groups that they were put in."""
@@ -27,6 +30,7 @@ class Groups:
     def __init__(self, home: Home, columns: Mapping[Expr, Expr]) -> None:
         self.home = home
         self.columns = columns
+        self._read: dict[Expr, Expr | None] = dict(columns)
         self.periods = []
         for group, column in columns.items():
             cut = group.args[0] if type(group) is Call and group.fn == "cast" else group
@@ -37,18 +41,19 @@ class Groups:
 
     def read(self, expr: Expr) -> Expr | None:
         """`expr` over the groups; None if rows of one group can differ on it."""
-        if expr in self.columns:
-            return self.columns[expr]
+        if expr not in self._read:
+            self._read[expr] = self._over_groups(expr)
+        return self._read[expr]
+
+    def _over_groups(self, expr: Expr) -> Expr | None:
         expr = rewrite(expr, self.columns.get)
         for date, grain, column in self.periods:
             if goes_by(expr, date, grain):
                 expr = rewrite(expr, {date: column}.get)
-        # An `exists` or a `measure:` column reads other tables, though the groups may hold the key that it goes by.
-        return (
-            None
-            if self.home.tables(expr) or any(isinstance(n, Related | PerRow | Followed) for n in walk(expr))
-            else expr
-        )
+        for node in walk(expr):
+            if type(node) in _READ_OTHER_TABLES or (type(node) is Col and node.table in self.home.routes):
+                return None
+        return expr
 
     def read_all(self, exprs: Iterable[Expr]) -> tuple[Expr, ...] | None:
         found = []
@@ -89,8 +94,10 @@ def merged(call: Call, state: Callable[[Call], Expr], over: Callable[[Call], Exp
 
 
 def can_merge(blocks: Blocks, block: Block, groups: Groups) -> bool:
-    cells = blocks.cells.get(block, ())
-    return all(_is_plain(cell.value) or groups.aggregate(cell.value, lambda call: call) for cell in cells)
+    for cell in blocks.cells.get(block, ()):
+        if not (_is_plain(cell.value) or groups.aggregate(cell.value, lambda call: call)):
+            return False
+    return True
 
 
 def _is_plain(call: Call) -> bool:
@@ -109,14 +116,20 @@ def merge_cells(blocks: Blocks, block: Block, base: Block, groups: Groups) -> di
 
 def finer(block: Block, groups: Iterable[Expr], where: tuple[Expr, ...]) -> Block:
     """The rows of `block`'s home, in other groups."""
-    own = dict(zip(block.groups, block.keys, strict=True))
-    groups = tuple(dict.fromkeys(groups))
-    keys = tuple([Dim(own[group].label if group in own else _name(group), "", group) for group in groups])
-    return Block(keys, block.home, groups, where, (), block.required, lifted=block.lifted)
+    labels = {}
+    for position, group in enumerate(block.groups):
+        labels[group] = block.keys[position].label
+    keys: dict[Expr, Dim] = {}
+    for group in groups:
+        keys[group] = Dim(labels[group] if group in labels else _name(group), "", group)
+    return Block(tuple(keys.values()), block.home, tuple(keys), where, (), block.required, lifted=block.lifted)
 
 
 def groups_of(home: Home, block: Block) -> Groups:
-    return Groups(home, {group: key(dim) for group, dim in zip(block.groups, block.keys, strict=True)})
+    columns = {}
+    for position, group in enumerate(block.groups):
+        columns[group] = key(block.keys[position])
+    return Groups(home, columns)
 
 
 def _name(group: Expr) -> str:

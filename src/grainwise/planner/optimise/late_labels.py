@@ -9,6 +9,7 @@ It pays where many rows share a key. At four rows a key it loses, so it is done 
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from math import prod
 
 from grainwise.catalog.graph import Route
@@ -20,7 +21,7 @@ from grainwise.planner.plan import Block, Derived
 from grainwise.planner.reach.routes import Home
 from grainwise.planner.time.periods import base_date
 from grainwise.sql.dialect import Dialect
-from grainwise.sql.nodes import DATED, Call, Col, Expr, find, rewrite
+from grainwise.sql.nodes import DATED, Call, Col, Expr, find, rewrite, rewrite_all
 
 _ROWS_PER_KEY = 8
 _FEW_ROWS = 10_000
@@ -36,59 +37,97 @@ def late_labels(blocks: Blocks, block: Block, hints: Hints, dialect: Dialect) ->
     home = blocks.router[block.home]
     if not block.groups or block.beside or block.fan_out or (size := rows_at(home, (), hints)) < _FEW_ROWS:
         return None
-    reads = {group: [home.routes[alias] for alias in home.tables(group)] for group in block.groups}
-    rows = _candidates(blocks, block, reads, hints)
     most = size / _ROWS_PER_KEY
-    cuts: list[Route] = []
-    early = list(reads)
-    for route in sorted(rows, key=rows.__getitem__):
-        depth = len(route)
-        if rows[route] > most or any(route[: len(cut)] == cut for cut in cuts):
-            continue
-        if dialect.loose_text and any(key.type == "string" for key in home.keys(route)[0]):
-            continue
-        trial = [*[cut for cut in cuts if cut[:depth] != route], route]
-        others = [group for group in early if not reads[group] or reads[group][0][:depth] != route]
-        count = prod(map(rows.__getitem__, trial)) * prod([values_of(home, group, hints) for group in others])
-        # Many groups are dear, and one label on the table itself saves too little to pay for them.
-        if count <= most and (count <= dialect.cheap_groups or len(others) + 1 < len(reads)):
-            cuts, early = trial, others
-    keys = [_day_under(home, group) for group in early]
-    if keys != early:
-        count = prod(map(rows.__getitem__, cuts)) * prod([values_of(home, group, hints) for group in set(keys)])
-        keys = keys if count <= min(most, _FEW_GROUPS) else early
-    if (not cuts and keys == early) or any(_is_own_key(home, group) for group in early):
+    cuts, early = _cuts(blocks, block, most, hints, dialect)
+    keys = []
+    for group in early:
+        if _is_own_key(home, group):
+            return None
+        keys.append(_day_under(home, group))
+    if keys != early and _count(home, cuts, set(keys), hints) > min(most, _FEW_GROUPS):
+        keys = early.copy()
+    if not cuts and keys == early:
         return None
-    near = {cut: home.keys(cut)[0] for cut in cuts}
-    base = finer(block, (*keys, *[column for columns in near.values() for column in columns]), block.where)
+    for cut in cuts:
+        keys += home.keys(cut)[0]
+    base = finer(block, keys, block.where)
     known = groups_of(home, base)
     if not can_merge(blocks, block, known):
         return None
-    groups = tuple([rewrite(group, known.columns.get) if group in early else group for group in block.groups])
-    lookups = {cut: tuple([known.columns[column] for column in columns]) for cut, columns in near.items()}
-    return Derived(base, groups, (), merge_cells(blocks, block, base, known), lookups)
+    groups = []
+    for group in block.groups:
+        groups.append(rewrite(group, known.columns.get) if group in early else group)
+    lookups = {}
+    for cut in cuts:
+        lookups[cut] = rewrite_all(home.keys(cut)[0], known.columns.get)
+    return Derived(base, tuple(groups), (), merge_cells(blocks, block, base, known), lookups)
+
+
+def _cuts(
+    blocks: Blocks, block: Block, most: float, hints: Hints, dialect: Dialect
+) -> tuple[dict[Route, float], list[Expr]]:
+    """The tables to join after grouping, each with its number of rows, and the groups that need none of them.
+
+    The first grouping is to leave at `most` so many rows.
+    """
+    home = blocks.router[block.home]
+    reads: dict[Expr, list[Route]] = {}
+    for group in block.groups:
+        reads[group] = [home.routes[alias] for alias in home.tables(group)]
+    rows = _candidates(blocks, block, reads, hints)
+    cuts: dict[Route, float] = {}
+    early = list(reads)
+    for route in sorted(rows, key=rows.__getitem__):
+        depth = len(route)
+        if rows[route] > most or (cuts and not _starts(route).isdisjoint(cuts)):
+            continue
+        if dialect.loose_text and any(key.type == "string" for key in home.keys(route)[0]):
+            continue
+        trial = {cut: count for cut, count in cuts.items() if cut[:depth] != route}
+        trial[route] = rows[route]
+        others = [group for group in early if not reads[group] or reads[group][0][:depth] != route]
+        count = _count(home, trial, others, hints)
+        # Many groups are dear, and one label on the table itself saves too little to pay for them.
+        if count <= most and (count <= dialect.cheap_groups or len(others) + 1 < len(reads)):
+            cuts, early = trial, others
+    return cuts, early
+
+
+def _count(home: Home, cuts: dict[Route, float], groups: Iterable[Expr], hints: Hints) -> float:
+    """About how many groups there are, by the keys of `cuts` and by `groups`."""
+    count = prod(cuts.values())
+    for group in groups:
+        count *= values_of(home, group, hints)
+    return count
 
 
 def _candidates(blocks: Blocks, block: Block, reads: dict[Expr, list[Route]], hints: Hints) -> dict[Route, float]:
     """The tables with a label, beyond which nothing but labels is read, each with its number of rows."""
-    labelled = {route: None for routes in reads.values() for route in routes if route}
-    if not labelled:
+    labelled: list[Route] = []
+    for routes in reads.values():
+        labelled += routes
+    if not any(labelled):
         return {}
     home = blocks.router[block.home]
-    exprs = [*block.where, *[cell.value for cell in blocks.cells.get(block, ())]]
-    exprs += [group for group in reads if (group.args and find(PerRow, group)) or not home.is_up(group)]
+    exprs = list(block.where)
+    for cell in blocks.cells.get(block, ()):
+        exprs.append(cell.value)
     barred: set[Route] = set()
-    for alias in (*home.tables(*exprs), *block.required, *home.required(*block.groups)):
-        barred |= _starts(home.routes[alias])
-    for routes in reads.values():
+    for group, routes in reads.items():
+        if (group.args and find(PerRow, group)) or not home.is_up(group):
+            exprs.append(group)
         if len(routes) > 1:
             # A label that reads two tables is wholly beyond a cut, or wholly before it.
             starts = list(map(_starts, routes))
             barred |= set.union(*starts) - set.intersection(*starts)
-    is_plain = home.model.is_plain
-    return {
-        route: rows_at(home, route, hints) for route in labelled if route not in barred and is_plain(route[-1].link)
-    }
+    for alias in (*home.tables(*exprs), *block.required, *home.required(*block.groups)):
+        if alias != home.root:
+            barred |= _starts(home.routes[alias])
+    rows = {}
+    for route in labelled:
+        if route and route not in barred and route not in rows and home.model.is_plain(route[-1].link):
+            rows[route] = rows_at(home, route, hints)
+    return rows
 
 
 def _is_own_key(home: Home, group: Expr) -> bool:

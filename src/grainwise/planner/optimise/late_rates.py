@@ -28,7 +28,7 @@ _MOST_GROUPS = 100_000
 def late_rates(blocks: Blocks, block: Block, hints: Hints, dialect: Dialect) -> Derived | None:
     home = blocks.router[block.home]
     cells = blocks.cells.get(block, {})
-    if block.beside or block.fan_out or block.required or not any(link.as_of for link in blocks.model.links):
+    if block.beside or block.fan_out or block.required:
         return None
     rates = [alias for alias in home.tables(*(cell.value for cell in cells)) if _is_rate(home, alias)]
     if len(rates) != 1 or not home.is_up(*block.groups, *block.where):

@@ -14,7 +14,7 @@ from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.optimise.derive import Groups, can_merge, finer, groups_of, merge_cells
 from grainwise.planner.plan import Block, Derived, Related, Scalar
 from grainwise.planner.reach.routes import Home
-from grainwise.planner.time.periods import goes_by
+from grainwise.planner.time.periods import all_go_by
 from grainwise.sql.nodes import DATED, Call, Col, Expr, all_of, any_of, conjuncts, find
 
 
@@ -27,16 +27,17 @@ class _Member(Struct, eq=False):
 
 
 def share_scans(blocks: Blocks, used: list[Block]) -> dict[Block, Derived]:
-    if len({block.home for block in used}) == len(used) and not any(block.beside for block in used):
+    homes = {block.home for block in used if not block.beside}
+    if len(homes) == len(used):
         return {}
     families: dict[object, list[_Member]] = {}
     for block in used:
         home = blocks.router[block.home]
         # A probe reads the few rows beyond what other blocks found, and must not widen their scan.
-        is_probe = any(isinstance(relation, Scalar) for _, relation in block.beside)
+        is_probe = block.beside and any(isinstance(relation, Scalar) for _, relation in block.beside)
         if not (block.fan_out or block.lifted or is_probe) and (member := _member(home, block)):
             # A row is in one group of an up field, but may be in several of a down field: those must be the same.
-            fixed = (e for e in (*block.groups, *block.where) if (e.args and find(Related, e)) or not home.is_up(e))
+            fixed = [e for e in (*block.groups, *block.where) if (e.args and find(Related, e)) or not home.is_up(e)]
             required = block.required | home.required(*block.groups, *block.where)
             families.setdefault((block.home, frozenset(fixed), required), []).append(member)
     derived: dict[Block, Derived] = {}
@@ -102,14 +103,20 @@ def _share(blocks: Blocks, members: list[_Member]) -> dict[Block, Derived]:
         return _from_leader(blocks, members)
     if len(merging) == 1 and not leader.beside:
         return {}
-    own = [[c for c in block.where if all(col.table in home.routes for col in find(Col, c))] for block in merging]
+    own = [[condition for condition in block.where if _is_own(home, condition)] for block in merging]
     common = [condition for condition in own[0] if all(condition in others for others in own)]
     rest = [[condition for condition in conditions if condition not in common] for conditions in own]
-    keys += [condition for conditions in rest for condition in conditions if known.read(condition) is None]
+    differing = {condition: None for conditions in rest for condition in conditions}
+    keys += [condition for condition in differing if known.read(condition) is None]
     base = finer(leader, keys, (*common, *conjuncts(any_of(map(all_of, rest)))))
     if set(base.groups) == set(leader.groups) and set(base.where) == set(leader.where):
         base = leader
     return _derive(blocks, [block for block in merging if block != base], base, common)
+
+
+def _is_own(home: Home, condition: Expr) -> bool:
+    """Whether it reads only the home's tables, and no axis beside them."""
+    return home.routes.keys() >= {column.table for column in find(Col, condition)}
 
 
 def _from_leader(blocks: Blocks, members: list[_Member]) -> dict[Block, Derived]:
@@ -143,7 +150,7 @@ def _keys(members: list[_Member]) -> list[Expr]:
             keys += own
         else:
             grains = ("year", "month") if date.type == "date" else ("year", "month", "day")
-            grain = next((grain for grain in grains if all(goes_by(expr, date, grain) for expr in exprs)), None)
+            grain = next((grain for grain in grains if all_go_by(exprs, date, grain)), None)
             keys.append(Call("date_trunc", (date,), date.type, grain) if grain else date)
     return keys
 
@@ -153,7 +160,7 @@ def _derive(blocks: Blocks, followers: list[Block], base: Block, applied: list[E
     derived = {}
     for block in followers:
         keys = groups.read_all(block.groups)
-        where = groups.read_all(c for c in block.where if c not in applied)
+        where = groups.read_all([c for c in block.where if c not in applied])
         assert keys is not None and where is not None
         derived[block] = Derived(base, keys, where, merge_cells(blocks, block, base, groups))
     return derived

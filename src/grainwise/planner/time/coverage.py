@@ -26,6 +26,7 @@ from grainwise.planner.plan import (
 )
 from grainwise.planner.time.periods import (
     Bounds,
+    all_go_by,
     as_day,
     bounds,
     cut_to,
@@ -111,7 +112,7 @@ class Coverage:
         # The coarsest grain that makes no difference here, because a roll-up by month knows no days.
         grain = step
         for coarser in (finest(self.model, dims, date)[1], "month"):
-            if coarser in ("year", "quarter", "month") and all(goes_by(e, point, coarser) for e in (*groups, *where)):
+            if coarser in ("year", "quarter", "month") and all_go_by((*groups, *where), point, coarser):
                 grain = coarser
                 break
         earliest, latest = _days_read(context, date)
@@ -163,7 +164,7 @@ class Coverage:
         exprs = [*others, *(condition.expr for condition in filters)]
         if exprs and not self.model.calendar.is_standard(grain):
             return False
-        if not all(goes_by(expr, date, grain) for expr in exprs):
+        if not all_go_by(exprs, date, grain):
             return False
         if moves and any(depth > moves[0][0] for depth in (*(d.depth for d in dims), *(c.depth for c in filters))):
             return False

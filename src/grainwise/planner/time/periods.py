@@ -21,9 +21,9 @@ _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "<>": "="}
 
 def base_date(expr: Expr) -> Expr:
     """The date under any truncation: a month column computed from the order date is about the order date."""
-    while isinstance(expr, Call) and expr.fn in ("cast", "date_trunc") and expr.args[0].type in DATED:
+    while type(expr) is Call and expr.fn in ("cast", "date_trunc") and expr.args[0].type in DATED:
         expr = expr.args[0]
-    return Field(expr.place, expr.day, "date") if isinstance(expr, Field) and expr.day else expr
+    return Field(expr.place, expr.day, "date") if type(expr) is Field and expr.day else expr
 
 
 @lru_cache(maxsize=4096)
@@ -37,6 +37,8 @@ def seen_at(expr: Expr, date: Expr, point: Expr) -> Expr:
     """`expr` with `point` in place of `date`."""
     if point == date:
         return expr
+    if expr == date:
+        return point
 
     def change(node: Expr) -> Expr | None:
         if node == date:
@@ -54,7 +56,13 @@ def seen_at(expr: Expr, date: Expr, point: Expr) -> Expr:
 
 def date_dims(grain: Iterable[Dim], date: Expr) -> dict[Dim, Dim]:
     """The dimensions about `date`, each with the one that stands for it: itself, or a member of its `coalesce`."""
-    return {dim: mine for dim in grain for mine in reversed(dim.members or (dim,)) if is_about(mine.expr, date)}
+    found = {}
+    for dim in grain:
+        for mine in dim.members or (dim,):
+            if is_about(mine.expr, date):
+                found[dim] = mine
+                break
+    return found
 
 
 def date_filters(where: Iterable[Condition], date: Expr) -> list[Condition]:
@@ -93,9 +101,14 @@ def recurring(expr: Expr, date: Expr) -> set[str]:
 
 def finest(model: SemanticModel, dims: dict[Dim, Dim], date: Expr) -> tuple[Dim | None, str | None]:
     """Of some date dimensions, the one with the shortest periods, and their grain."""
-    grains = {dim: grain_of(model, mine, date) for dim, mine in dims.items()}
-    dim = max(grains, key=lambda dim: GRAINS.index(grain) if (grain := grains[dim]) else -1, default=None)
-    return dim, grains[dim] if dim else None
+    found: tuple[Dim | None, str | None] = None, None
+    best = -2
+    for dim, mine in dims.items():
+        grain = grain_of(model, mine, date)
+        fineness = GRAINS.index(grain) if grain else -1
+        if fineness > best:
+            found, best = (dim, grain), fineness
+    return found
 
 
 def step_of(exprs: Iterable[Expr], date: Expr) -> str:
@@ -120,7 +133,7 @@ def cut_to(expr: Expr, date: Expr, calendar: Calendar) -> str | None:
     """The grain that `expr` cuts `date` to: "" if it is the date itself, None if it is anything else."""
     if expr == date:
         return ""
-    if not isinstance(expr, Call) or expr.type not in DATED:
+    if type(expr) is not Call or expr.type not in DATED:
         return None
     if expr.fn == "date_add":
         return next((g for g in ("week", "fiscal_quarter", "fiscal_year") if calendar.trunc(date, g) == expr), None)
@@ -133,10 +146,10 @@ def goes_by(expr: Expr, date: Expr, grain: str) -> bool:
     """Whether `expr` is the same for every moment of a calendar period, weeks starting on Monday."""
     if expr == date:
         return grain == "day" and date.type == "date"
-    if not (isinstance(expr, Call) and expr.args and _unshifted(expr.args[0], grain) == date):
-        return all(goes_by(arg, date, grain) for arg in expr.args)
+    if not (type(expr) is Call and expr.args and _unshifted(expr.args[0], grain) == date):
+        return all_go_by(expr.args, date, grain)
     if expr.fn in ("is_null", "is_not_null") or (grain == "day" and "date" in (date.type, expr.type)):
-        return all(goes_by(arg, date, grain) for arg in expr.args[1:])
+        return all_go_by(expr.args[1:], date, grain)
     if expr.fn == "date_trunc" or (expr.fn == "extract" and expr.option in MONTHS):
         return Calendar().nests(grain, expr.option)
     if expr.fn == "extract":
@@ -146,10 +159,17 @@ def goes_by(expr: Expr, date: Expr, grain: str) -> bool:
     return expr.fn in (">=", "<") and _starts(expr.args[1], grain) and goes_by(expr.args[1], date, grain)
 
 
+def all_go_by(exprs: Iterable[Expr], date: Expr, grain: str) -> bool:
+    for expr in exprs:  # noqa: SIM110
+        if not goes_by(expr, date, grain):
+            return False
+    return True
+
+
 def _unshifted(expr: Expr, grain: str) -> Expr:
     """`expr` without the additions that take each period to another."""
-    while isinstance(expr, Call) and expr.fn == "date_add":
-        count = expr.args[1].value if isinstance(expr.args[1], Lit) else None
+    while type(expr) is Call and expr.fn == "date_add":
+        count = expr.args[1].value if type(expr.args[1]) is Lit else None
         unit, size = ("month", MONTHS[grain]) if grain in MONTHS else ("day", 7 if grain == "week" else 0)
         whole = expr.option == unit and isinstance(count, int) and size and count % size == 0
         if not (whole or (grain == "day" and expr.option not in SUB_DAY)):
@@ -161,9 +181,9 @@ def _unshifted(expr: Expr, grain: str) -> Expr:
 def _starts(limit: Expr, grain: str) -> bool:
     """Whether `limit` is the first moment of a period."""
     limit = _unshifted(limit, grain)
-    if isinstance(limit, Call) and limit.fn == "date_trunc":
+    if type(limit) is Call and limit.fn == "date_trunc":
         return Calendar().nests(grain, limit.option)
-    day = limit.value if isinstance(limit, Lit) else None
+    day = limit.value if type(limit) is Lit else None
     if not isinstance(day, Date) or (isinstance(day, datetime) and (day.time() != time() or day.utcoffset())):
         return grain == "day" and limit.type == "date"
     if grain in MONTHS:
@@ -180,10 +200,10 @@ def bounds(condition: Expr, date: Expr) -> Bounds:
     """Days that `date` cannot be before, and after, if `condition` holds. They need not be tight."""
     if found := _compared(condition, date):
         return found
-    if isinstance(condition, Call) and condition.fn == "not":
+    if type(condition) is Call and condition.fn == "not":
         opposite = _opposite(condition.args[0])
         return bounds(opposite, date) if opposite else (None, None)
-    if not isinstance(condition, Call) or condition.fn not in ("and", "or", "in"):
+    if type(condition) is not Call or condition.fn not in ("and", "or", "in"):
         return None, None
     listed = condition.fn == "in"
     parts = [test("=", condition.args[0], value) for value in condition.args[1].args] if listed else condition.args
@@ -195,13 +215,13 @@ def bounds(condition: Expr, date: Expr) -> Bounds:
 
 def _tightest(fn: str, limits: Iterable[Expr | None]) -> Expr | None:
     known = [limit for limit in limits if limit]
-    literals = [limit for limit in known if isinstance(limit, Lit)]
+    literals = [limit for limit in known if type(limit) is Lit]
     return extreme(fn, literals) if literals else next(iter(known), None)
 
 
 def _opposite(condition: Expr) -> Expr | None:
     """A condition that holds wherever NOT `condition` does, if one can be written without NOT in front."""
-    if not isinstance(condition, Call):
+    if type(condition) is not Call:
         return None
     if condition.fn == "not":
         return condition.args[0]
@@ -211,13 +231,13 @@ def _opposite(condition: Expr) -> Expr | None:
 
 
 def _compared(condition: Expr, date: Expr) -> Bounds | None:
-    if not isinstance(condition, Call) or condition.fn not in ("=", "<", "<=", ">", ">="):
+    if type(condition) is not Call or condition.fn not in ("=", "<", "<=", ">", ">="):
         return None
     subject, limit = condition.args
-    if any(isinstance(node, Field | Col) for node in walk(limit)):
+    if not {Field, Col}.isdisjoint(map(type, walk(limit))):
         return None
-    if isinstance(subject, Call) and (subject.fn, subject.option) == ("extract", "year"):
-        if not (isinstance(limit, Lit) and type(limit.value) is int and 1 < limit.value < 9999):
+    if type(subject) is Call and (subject.fn, subject.option) == ("extract", "year"):
+        if not (type(limit) is Lit and type(limit.value) is int and 1 < limit.value < 9999):
             return None
         subject = subject.args[0]
         first = literal(Date(limit.value, 1, 1))
@@ -226,9 +246,9 @@ def _compared(condition: Expr, date: Expr) -> Bounds | None:
     if limit.type not in DATED:
         return None
     day = as_day(limit)
-    if condition.fn == "<" and isinstance(day, Lit) and _starts(limit, "day"):
+    if condition.fn == "<" and type(day) is Lit and _starts(limit, "day"):
         day = later(day, -1, "day")
-    if condition.fn == ">" and isinstance(day, Lit) and subject.type == "date":
+    if condition.fn == ">" and type(day) is Lit and subject.type == "date":
         day = later(day, 1, "day")
     return _within(subject, date, condition.fn, day, day)
 
@@ -236,9 +256,9 @@ def _compared(condition: Expr, date: Expr) -> Bounds | None:
 def _within(subject: Expr, date: Expr, operator: str, first: Expr, last: Expr) -> Bounds | None:
     """The bounds of `date`, given those of `subject`."""
     while subject != date:
-        if not isinstance(subject, Call) or subject.type not in DATED:
+        if type(subject) is not Call or subject.type not in DATED:
             return None
-        count = subject.args[-1].value if subject.args and isinstance(subject.args[-1], Lit) else None
+        count = subject.args[-1].value if subject.args and type(subject.args[-1]) is Lit else None
         if subject.fn == "date_trunc" and subject.option not in ("day", *SUB_DAY):
             last = later(last, 1, subject.option)
         elif subject.fn == "date_add" and isinstance(count, int) and subject.option not in SUB_DAY:
@@ -257,7 +277,7 @@ def _within(subject: Expr, date: Expr, operator: str, first: Expr, last: Expr) -
 
 def later(day: Expr, count: int, unit: str) -> Expr:
     """`day` plus some days or longer units: worked out here if it is a literal, and then kept within the calendar."""
-    if not (isinstance(day, Lit) and type(day.value) is Date):
+    if not (type(day) is Lit and type(day.value) is Date):
         return add(day, count, unit)
     try:
         return literal(plus(day.value, count, unit))
@@ -271,13 +291,13 @@ def extreme(fn: str, days: Iterable[Expr | None]) -> Expr | None:
     known = tuple(day for day in distinct if day)
     if len(known) < len(distinct):
         return None
-    if all(isinstance(day, Lit) for day in known):
+    if all(type(day) is Lit for day in known):
         return (min if fn == "least" else max)(known, key=lambda day: str(day.value))  # type: ignore[attr-defined]
     return known[0] if len(known) == 1 else functions.apply(fn, known, Calendar())
 
 
 def as_day(value: Expr) -> Expr:
-    if isinstance(value, Lit) and isinstance(value.value, datetime) and not value.value.tzinfo:
+    if type(value) is Lit and isinstance(value.value, datetime) and not value.value.tzinfo:
         return literal(value.value.date())
     return value if value.type == "date" else cast(value, "date")
 

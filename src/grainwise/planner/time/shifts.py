@@ -19,13 +19,13 @@ from grainwise.planner.plan import Axis, Context, Days, Dim, Fact, Move, Shift, 
 from grainwise.planner.resolve.request import Request
 from grainwise.planner.time.own_grains import keeps_whole, same_day
 from grainwise.planner.time.periods import (
+    all_go_by,
     as_day,
     bounds,
     cut_to,
     date_dims,
     date_filters,
     finest,
-    goes_by,
     seen_at,
     step_of,
     typed,
@@ -248,7 +248,7 @@ class Mover:
         grouped = [mine.expr for mine in dims.values()]
         exprs = [*grouped, *(condition.expr for condition in outside.filters)]
         is_timed = any(map(_is_timed, (move, *dict(outside.moves).values())))
-        by_days = not is_timed and all(goes_by(expr, date, "day") for expr in exprs)
+        by_days = not is_timed and all_go_by(exprs, date, "day")
 
         first, last = (self.stored_end(fn, move, date) for fn in ("min", "max"))
         others = [member.expr for dim, mine in dims.items() for member in dim.members if member != mine]

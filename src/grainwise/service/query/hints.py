@@ -12,7 +12,7 @@ from grainwise.sql.nodes import Table
 
 def hints_for(source: Connected | None) -> Hints:
     off = frozenset(environment.setting("GRAINWISE_RULES_OFF").replace(",", " ").split())
-    for name in off - set(RULES):
+    for name in off.difference(RULES):
         raise Error(unknown("INVALID_SETTING", "optimiser rule for GRAINWISE_RULES_OFF", name, RULES))
     if source is None or "row_counts" in off:
         return Hints(off=off)
