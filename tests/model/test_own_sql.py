@@ -12,17 +12,15 @@ TREE = """WITH RECURSIVE tree AS (
   UNION ALL SELECT a.account_id, t.top_id FROM accounts a JOIN tree t ON a.parent_account_id = t.account_id)
 SELECT account_id, top_id FROM tree; -- each account, with the one at the top"""
 COUNT = {"select": {"measures": ["Family Count"]}}
-JOIN = {"joinType": "many-to-one", "joinTo": "Account", "columnsFrom": ["Id"], "columnsTo": ["Id"]}
-POLICY = {"rows": [{"dataObject": "Account", "column": "Region", "attribute": "region"}]}
 
 
-def document(sql=TREE, joins=(), **more):
+def document(sql=TREE):
     key = {"code": "account_id", "abstractType": "int", "primaryKey": True}
     objects = {
         "Account": {"code": "accounts", "columns": {"Id": key, "Region": {"code": "region"}}},
-        "Family": {"sql": sql, "columns": {"Id": key}, "joins": list(joins)},
+        "Family": {"sql": sql, "columns": {"Id": key}},
     }
-    return {"dataObjects": objects, **more}
+    return {"dataObjects": objects}
 
 
 @pytest.fixture(scope="module")
@@ -43,18 +41,6 @@ def test_anything_but_one_select_is_refused_at_its_key(sql):
         grainwise.parse_model(document(sql))
     [problem] = refusal.value.problems
     assert (problem.code, problem.keys) == ("INVALID_OBJECT_SQL", ("dataObjects", "Family", "sql"))
-
-
-def test_a_policy_is_not_got_around(db):
-    model = grainwise.parse_model(document(access=POLICY)).as_caller({"region": "EMEA"})
-    with pytest.raises(grainwise.Error, match="reads all rows of 'Account'"):
-        db.query(model, COUNT)
-
-
-def test_a_join_brings_it_under_the_policy(db):
-    model = grainwise.parse_model(document(joins=[JOIN], access=POLICY)).as_caller({"region": "EMEA"})
-    [(families, accounts)] = db.query(model, {"select": {"measures": ["Family Count", "Account Count"]}}).rows
-    assert 0 < families == accounts < 220
 
 
 def test_a_clients_model_reads_no_file(db):

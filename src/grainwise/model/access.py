@@ -133,6 +133,7 @@ def _without_fields(model: SemanticModel, access: Access, chosen: tuple[int, ...
     seen = load(Document.of(data))
     seen.closed = frozenset(closed)
     seen.trusted = model.trusted
+    seen.engine_functions = model.engine_functions
     seen.name = model.name
     seen.warnings = ()
     seen.locate = lambda problem: problem

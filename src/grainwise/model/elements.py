@@ -260,8 +260,6 @@ class Visible:
     """For each of these tables, one of the joins must lead to a visible row."""
     partners: list[Link] = field(default_factory=list)
     """One-to-one joins from a filtered table to this one, turned round. Each must lead to a visible row too."""
-    unfiltered: list[str] = field(default_factory=list)
-    """Objects under a policy whose tables this one's `sql` reads whole. It cannot be read at all then."""
     missing: list[str] = field(default_factory=list)
     """Attributes that a filter needs and the caller lacks. The table cannot be read at all then."""
 
@@ -275,6 +273,8 @@ class SemanticModel:
     calendar: Calendar
     objects: dict[str, DataObject] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
+    engine_functions: set[str] = field(default_factory=set)
+    """Those that its author's expressions call beside the catalog, in lower case."""
     graph: Graph = field(default_factory=lambda: Graph(()))
     dimensions: dict[str, Dimension] = field(default_factory=dict)
     values: dict[str, Value] = field(default_factory=dict)

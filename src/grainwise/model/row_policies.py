@@ -12,10 +12,10 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from grainwise.catalog.graph import Graph, Link, distances
-from grainwise.model.elements import Field, Hop, SemanticModel, Visible
+from grainwise.model.elements import DataObject, Field, Hop, SemanticModel, Visible
 from grainwise.model.schema import RowPolicy
 from grainwise.problems import Error
-from grainwise.sql.nodes import Expr, rewrite
+from grainwise.sql.nodes import Expr, Table, rewrite
 
 
 class _Reference(NamedTuple):
@@ -38,8 +38,23 @@ def visible_rows(
     # A one-to-one join is to-one from either end. Hiding its parent's rows may hide more, so repeat until none is left.
     while reference := spread.open_one_to_one(set(with_policy)):
         spread.to_partner(reference)
-    spread.close_own_sql(policies)
     return spread.visible
+
+
+def policed_object(model: SemanticModel, read: Table) -> DataObject | None:
+    """The object under a policy whose table a name in SQL may mean. Raises `ValueError` if that could be several."""
+    objects = objects_on(model, read)
+    policed = [owner for owner in objects if model.identities[owner.name] in model.visible]
+    if policed and len({model.identities[owner.name] for owner in objects}) > 1:
+        raise ValueError(f"reads {read.name!r} and does not say of which schema")
+    alike = [owner for owner in policed if owner.table.schema.lower() == read.schema.lower()]
+    return next(iter(alike or policed), None)
+
+
+def objects_on(model: SemanticModel, read: Table) -> list[DataObject]:
+    """A name with no schema may be in any."""
+    named = (owner for owner in model.objects.values() if owner.table.name.lower() == read.name.lower())
+    return [owner for owner in named if not read.schema or owner.table.schema.lower() in ("", read.schema.lower())]
 
 
 def attribute_values(value: object) -> list[Any] | None:
@@ -113,20 +128,6 @@ class _Spread:
         self.visible.setdefault(reference.parent, Visible()).partners.append(turned)
         if is_new:
             self.to_children([reference.parent])
-
-    def close_own_sql(self, policies: list[RowPolicy]) -> None:
-        """No filter reaches inside an object's `sql`. What it reads there must be under no attribute that it is not."""
-        identities = self.model.identities
-
-        def attributes(name: str) -> set[str]:
-            tables = self.deciding(identities[name])
-            return {policy.attribute for policy in policies if identities[policy.data_object] in tables}
-
-        objects = self.model.objects.values()
-        for owner in (owner for owner in objects if owner.table.sql):
-            for other in objects:
-                if owner.mentions(other.table) and attributes(other.name) - attributes(owner.name):
-                    self.visible.setdefault(identities[owner.name], Visible()).unfiltered.append(other.name)
 
     def deciding(self, table: object) -> set[object]:
         """This table, and all those that decide which of its rows are visible."""

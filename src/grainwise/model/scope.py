@@ -113,6 +113,8 @@ class Scope:
             raise Error.of("FUNCTION_NOT_ALLOWED", f"{message}, nor one that a client's definitions may call.", hint)
         if self.model.spec.settings.expression_mode == "portable":
             raise Error.of("NON_PORTABLE_FUNCTION", f"{message}, which expressionMode requires.", _instead(name))
+        if self.functions is None:
+            self.model.engine_functions.add(name.lower())
         near = None if name.lower() in functions.PURE_BUILT_INS else _instead(name)
         self.report.warn("NON_PORTABLE_FUNCTION", f"{message}, so it goes to the engine as written.", keys, near)
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from grainwise.catalog.graph import Step
 from grainwise.model.define import with_definitions
 from grainwise.model.elements import Condition, SemanticModel
+from grainwise.model.engine_functions import refuse_unknown_functions
 from grainwise.model.query import Query
 from grainwise.planner.budget import too_complex
 from grainwise.planner.claims import CalendarClaim, Claim
@@ -185,6 +186,7 @@ def _compile(request: Request, dialect: Dialect, locate: Locate | None, cap: int
         statement = setter.set_all(statement, writer)
         used = setter.used
     sql = to_sql(statement, dialect, locate)
+    refuse_unknown_functions(model, sql)
     return Compiled(
         sql,
         dialect.name,

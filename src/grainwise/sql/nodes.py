@@ -83,6 +83,10 @@ class Table(Node, frozen=True):
     database: str = ""
     sql: str = ""
     """A SELECT in the engine's dialect that gives the rows, in place of a name."""
+    as_written: str = ""
+    """The model's own `sql`, where this one has been made to read only a caller's rows."""
+    undeclared: tuple[Table, ...] = ()
+    """What it still reads whole. Under a row policy none may be a view, which could show any table's rows."""
 
     def __str__(self) -> str:
         if self.sql:

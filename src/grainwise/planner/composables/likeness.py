@@ -160,9 +160,11 @@ class Likeness:
             for value in request.values
         )
         self.landmarks = list(self.objects) if self.is_particular else objects_read(*statics)
-        is_locked = any(rows.missing or rows.unfiltered for rows in model.visible.values())
+        is_locked = any(rows.missing for rows in model.visible.values())
         self.locked = {name for name in model.objects if is_locked and model.identities[name] in model.visible}
-        self.is_hazardous = is_locked or any(link.kind == "nested" for link in self.graph.links)
+        if model.restricted:
+            self.locked |= {name for name, owner in model.objects.items() if owner.table.sql}
+        self.is_hazardous = bool(self.locked) or any(link.kind == "nested" for link in self.graph.links)
         self.standing, self.of_object, self.fixed_way = (
             cache(self._standing),
             cache(self._of_object),

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from functools import reduce
 
+from msgspec.structs import replace
+
 from grainwise.catalog.graph import Link, Step
 from grainwise.model.elements import DataObject, Field, SemanticModel
+from grainwise.model.engine_functions import harmless_functions
+from grainwise.model.row_policies import objects_on, policed_object
 from grainwise.planner.claims import Claim, claim_of
 from grainwise.planner.emit.as_of import MOMENT, NEXT_START, at_moments, with_next_starts
 from grainwise.planner.emit.writer import Writer
@@ -27,6 +31,11 @@ from grainwise.sql.nodes import (
     equalities,
     rewrite,
 )
+from grainwise.sql.quoting import quote_name
+
+_INSIDE_SQL = "inside sql"
+"""In `asking`, while the rows for an object's `sql` are picked. Accounts may be visible by their family, whose `sql`
+reads accounts, so an object that only helps to decide this is read as it is written."""
 
 
 def stored_rows(writer: Writer, name: str, asking: frozenset[object] = frozenset()) -> Table | str:
@@ -37,27 +46,56 @@ def stored_rows(writer: Writer, name: str, asking: frozenset[object] = frozenset
     owner = writer.model.objects[name]
     identities = writer.model.identities
     writer.objects[name] = None
-    visible = writer.model.visible.get(identities[name])
-    if visible is None:
-        return _all_rows(writer, owner)
+    if identities[name] not in writer.model.visible:
+        return _all_rows(writer, owner, asking)
+    if (name, asking) not in writer.visible:
+        writer.visible[name, asking] = _visible_rows(writer, name, _all_rows(writer, owner, asking), asking)
+    return writer.visible[name, asking]
+
+
+def _visible_rows(writer: Writer, name: str, rows: Table | str, asking: frozenset[object]) -> str:
+    identities = writer.model.identities
+    visible = writer.model.visible[identities[name]]
     if visible.missing:
         raise Error.of(
             "ACCESS_DENIED", f"Reading {name!r} takes the attribute {listed(visible.missing)}, which you lack."
         )
-    if visible.unfiltered:
-        message = f"The SQL of {name!r} reads all rows of {listed(visible.unfiltered)}, of which you may see only some."
-        raise Error.of(
-            "ACCESS_DENIED", message, f"The model can give {name!r} a row policy, or a join that leads to one."
-        )
-    if (name, asking) not in writer.visible:
-        where = [on_table("own", condition) for condition in visible.where]
-        parents = (links for parent, links in visible.parents.items() if parent not in asking)
-        where += [any_of(_has_parent(writer, link, asking) for link in links) for links in parents]
-        partners = (link for link in visible.partners if identities[link.target] not in asking)
-        where += [_has_parent(writer, link, asking | {identities[name]}) for link in partners]
-        select = Select(((STAR, ""),), From(_all_rows(writer, owner), "own"), where=tuple(where))
-        writer.visible[name, asking] = writer.add(f"visible {name}", select).alias
-    return writer.visible[name, asking]
+    where = [on_table("own", condition) for condition in visible.where]
+    parents = (links for parent, links in visible.parents.items() if parent not in asking)
+    where += [any_of(_has_parent(writer, link, asking) for link in links) for links in parents]
+    partners = (link for link in visible.partners if identities[link.target] not in asking)
+    where += [_has_parent(writer, link, asking | {identities[name]}) for link in partners]
+    return writer.add(f"visible {name}", Select(((STAR, ""),), From(rows, "own"), where=tuple(where))).alias
+
+
+def _sql_on_visible_rows(writer: Writer, owner: DataObject) -> Table:
+    """An object's `sql`, with the caller's rows in place of each table under a policy.
+
+    Before: ``SELECT id, (SELECT sum(seats) FROM accounts) AS all_seats FROM plans``
+    After: ``SELECT id, (SELECT sum(seats) FROM "visible_account" AS accounts) AS all_seats FROM plans``
+    """
+    from grainwise.model.sql_reads import read_sql
+
+    model = writer.model
+    try:
+        reading = read_sql(owner.table.sql, writer.dialect.name, harmless_functions())
+        policed = {read: other for read in reading.reads if (other := policed_object(model, read.table))}
+    except ValueError as reason:
+        hint = "Under access policies it can read tables by their names, and call built-in functions."
+        raise Error.of("ACCESS_DENIED", f"The SQL of {owner.name!r} {reason}.", hint) from None
+    relations = {}
+    for read, other in policed.items():
+        writer.objects[other.name] = None
+        table = replace(read.table, name=other.table.name)
+        if str(table).lower() == str(other.table).lower():
+            table = other.table
+        visible = _visible_rows(writer, other.name, table, frozenset({_INSIDE_SQL}))
+        relations[read] = quote_name(visible, writer.dialect)
+    undeclared = [read.table for read in reading.reads if not objects_on(model, read.table)]
+    # An object that is filtered itself and reads nothing else stands for that table or view, as one with `code` does.
+    if not model.visible or (len(reading.reads) == 1 and model.identities[owner.name] in model.visible):
+        undeclared = []
+    return Table("", sql=reading.with_tables(relations), as_written=owner.table.sql, undeclared=tuple(undeclared))
 
 
 def _has_parent(writer: Writer, link: Link, asking: frozenset[object]) -> Member:
@@ -78,7 +116,7 @@ def _has_parent(writer: Writer, link: Link, asking: frozenset[object]) -> Member
 
 def _has_period(writer: Writer, link: Link, asking: frozenset[object]) -> Member:
     near = tuple([on_table("own", key) for key in child_keys(writer.model, link)])
-    children = From(_all_rows(writer, writer.model.objects[link.source]), "own")
+    children = From(_all_rows(writer, writer.model.objects[link.source], asking), "own")
     found = period_rows(writer, link, Select(tuple([(key, "") for key in near]), children), asking)
     *keys, start = _keys(writer.model, link, "own", "parent")[1]
     columns = tuple([(key, f"key_{n}") for n, key in enumerate((*keys, Col("parent", MOMENT, start.type)), 1)])
@@ -99,7 +137,7 @@ def period_rows(
     else:
         end = Col("parent", NEXT_START, far[-1].type)
         # A period that the caller may not see still ends the one before it.
-        rows = with_next_starts(writer, link, _all_rows(writer, parent), far)
+        rows = with_next_starts(writer, link, _all_rows(writer, parent, asking), far)
         if writer.model.identities[parent.name] in writer.model.visible:
             names = tuple([f"key_{n}" for n in range(1, len(far) + 1)])
             keys = writer.add(
@@ -127,12 +165,14 @@ def on_table(alias: str, expr: Expr) -> Expr:
     return rewrite(expr, read)
 
 
-def _all_rows(writer: Writer, owner: DataObject) -> Table | str:
+def _all_rows(writer: Writer, owner: DataObject, asking: frozenset[object]) -> Table | str:
     nested = owner.spec.nested_in
     if owner.name in writer.model.closed:
         raise Error.of("ACCESS_DENIED", f"The rows of {owner.name!r} are computed from a field that you may not see.")
     if owner.spec.query:
         return writer.per_row(writer, owner).alias
+    if owner.table.sql and writer.model.restricted and _INSIDE_SQL not in asking:
+        return _sql_on_visible_rows(writer, owner)
     if not nested:
         return owner.table
     # Each element carries its parent's columns, so going up needs no join, and no key.
@@ -153,7 +193,7 @@ def _all_rows(writer: Writer, owner: DataObject) -> Table | str:
         join = view
         columns += [(Col("child", code, kind), code) for code, kind in fields.items()]
     columns += [(Col("parent", code, kind), CARRIED + code) for code, kind in _columns(writer.model, parent).items()]
-    select = Select(tuple(columns), From(stored_rows(writer, parent.name), "parent"), (join,))
+    select = Select(tuple(columns), From(stored_rows(writer, parent.name, asking & {_INSIDE_SQL}), "parent"), (join,))
     return writer.add(f"{owner.name} elements", select).alias
 
 

@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grainwise import environment
 from grainwise.db.engine import Engine
 from grainwise.model.document import Document
 from grainwise.model.elements import SemanticModel
+from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.loading import load
 from grainwise.problems import Error, Problem
 from grainwise.service.models.drift import check_against
 from grainwise.service.models.orphans import orphan_rows
 from grainwise.service.models.projects import load_file
 from grainwise.service.models.soundness import faulty_examples, unfit_types
-from grainwise.sql.functions import PURE_BUILT_INS
 
 
 @dataclass(frozen=True)
@@ -48,12 +47,8 @@ class Sent:
             Document.of(self.model, "<model>"),
             extends=[Document.of(part, f"<extends {n}>") for n, part in enumerate(self.extends, 1)],
             inherits=Document.of(self.inherits.spec.to_dict()) if self.inherits else None,
-            functions=client_functions(),
+            functions=harmless_functions(),
         )
-
-
-def client_functions() -> frozenset[str]:
-    return PURE_BUILT_INS | {name.lower() for name in environment.setting("GRAINWISE_ALLOW_FUNCTIONS")}
 
 
 def validate(source: Path | Sent, engine: Engine | None = None) -> Validation:
@@ -73,7 +68,7 @@ def validate_against(engine: Engine | None, model: SemanticModel, orphans: bool 
     if engine and orphans and not problems and not model.restricted:
         problems += orphan_rows(engine, model)
     if not model.restricted:
-        problems += faulty_examples(model, engine, client_functions())
+        problems += faulty_examples(model, engine, harmless_functions())
     errors = [model.locate(problem) for problem in problems if problem.severity == "error"]
     warnings = [model.locate(problem) for problem in problems if problem.severity == "warning"]
     return Validation(errors, [*model.warnings, *warnings], model)

@@ -15,6 +15,7 @@ from grainwise.languages.osi.shapes import ABSTRACT_TYPES, OsiMetric, OsiModel
 from grainwise.languages.osi.versions import CURRENT, VERSIONS, from_any_version, in_version
 from grainwise.model.document import Document
 from grainwise.model.elements import SemanticModel
+from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.shape import check
 from grainwise.model.writing import to_yaml
 from grainwise.problems import Error, Keys, Problem, listed
@@ -59,10 +60,9 @@ def import_osi(source: Any, *, trusted: bool = False, database: str = "", schema
     `database` and `schema` complete the table names that lack them.
     """
     from grainwise.languages.osi.importing import Importer
-    from grainwise.service.models.loading import client_functions
 
     osi, checked, warnings = _read(Document.of(source, "<osi>"))
-    importer = Importer(osi, None if trusted else client_functions(), database, schema)
+    importer = Importer(osi, None if trusted else harmless_functions(), database, schema)
     data, notes = importer.convert()
     validation = Check(semantic_warnings=[f"{note.path}: {note.message}" for note in notes])
     return Converted(data, warnings + importer.warnings, validation, checked)

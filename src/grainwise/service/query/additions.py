@@ -9,11 +9,12 @@ from grainwise import limits
 from grainwise.model.define import with_definitions
 from grainwise.model.document import Document
 from grainwise.model.elements import SemanticModel
+from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.loading import load
 from grainwise.model.schema import Definitions
 from grainwise.model.shape import check
 from grainwise.problems import Error, Problem, unknown
-from grainwise.service.models.loading import client_functions, validate_against
+from grainwise.service.models.loading import validate_against
 from grainwise.service.query import running
 from grainwise.service.server.callers import Caller, Chosen
 
@@ -85,7 +86,7 @@ def _extended(chosen: Chosen, added: dict[str, Any]) -> SemanticModel:
             data["dataObjects"][source]["joins"] = [*data["dataObjects"][source].get("joins", ()), join]
         # A roll-up was filled along the joins as they were.
         data.pop("rollups", None)
-        model = load(Document.of(data), functions=None if base.trusted else client_functions())
+        model = load(Document.of(data), functions=None if base.trusted else harmless_functions())
         model.name = base.name
         model.guesses = base.guesses
         if not added["measures"]:
@@ -94,6 +95,6 @@ def _extended(chosen: Chosen, added: dict[str, Any]) -> SemanticModel:
         definitions = check(Definitions, {"measures": added["measures"]}, lambda _: "SCHEMA_VALIDATION")
         if isinstance(definitions, list):
             raise Error(*definitions)
-        return with_definitions(model, definitions, client_functions())
+        return with_definitions(model, definitions, harmless_functions())
 
     return chosen.caller.host.models.get((base, repr(added)), make)

@@ -12,11 +12,11 @@ from grainwise.db.engine import Engine
 from grainwise.languages import obsql
 from grainwise.model.document import Document
 from grainwise.model.elements import SemanticModel
+from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.query import parse_query
 from grainwise.planner.compile import Compiled, compile_query
 from grainwise.planner.hints import Automatic, Hints
 from grainwise.problems import Error
-from grainwise.service.models.loading import client_functions
 from grainwise.service.query.guesses import guesses, unread
 from grainwise.service.query.hints import hints_for
 from grainwise.service.source.source import Source
@@ -101,7 +101,7 @@ def _compile(
             compiled = _linked(query, dialect, locate, hints, cap)
         else:
             parsed = parse_query(query)
-            functions = client_functions() if parsed.define else frozenset()
+            functions = harmless_functions() if parsed.define else frozenset()
             compiled = compile_query(model, parsed, dialect, locate, cap, functions, hints)
     except Error as error:
         raise Error(*query.error(error.problems).problems, *unread(model)) from None

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from grainwise.model.define import with_definitions
 from grainwise.model.document import Document
 from grainwise.model.elements import Measure, SemanticModel, objects_read
+from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.query import Query, Selection, parse_query
 from grainwise.planner.compile import compile_query
 from grainwise.planner.composables.fitting import fits
 from grainwise.planner.resolve.request import Request, resolve
 from grainwise.problems import Error, unknown
-from grainwise.service.models.loading import client_functions
 from grainwise.service.query.compiling import dialect_for, read_query
 
 ANCHOR_TYPES = ("dimension", "measure", "metric", "dataObject")
@@ -80,7 +80,7 @@ def composables_for(model: SemanticModel, anchors: Sequence[str], anchor_type: s
 
 def _composables(model: SemanticModel, query: Query, dialect: str | None, objects: Sequence[str] = ()) -> Composables:
     if query.define:
-        model = with_definitions(model, query.define, client_functions())
+        model = with_definitions(model, query.define, harmless_functions())
         query = query.model_copy(update={"define": None})
     request = _names_of(model, query)
     target = dialect_for(model, dialect)

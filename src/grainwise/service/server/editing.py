@@ -7,10 +7,11 @@ from pathlib import Path
 from grainwise.db.replacing import rewrite_text
 from grainwise.model.document import Document, read_text
 from grainwise.model.elements import SemanticModel
+from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.loading import load
 from grainwise.problems import Error
 from grainwise.service.models.doubts import doubts
-from grainwise.service.models.loading import Sent, Validation, client_functions, validate_against
+from grainwise.service.models.loading import Sent, Validation, validate_against
 from grainwise.service.server.callers import DRAFT, Caller, Chosen
 
 
@@ -84,5 +85,5 @@ def _loaded(text: str, chosen: Chosen | None) -> SemanticModel:
     written = Document.read(path).data
     data = document.data if isinstance(document.data, dict) else {}
     if all(data.get(key) == written.get(key) for key in ("extends", "inherits")):
-        return load(document, path, functions=client_functions())
+        return load(document, path, functions=harmless_functions())
     return Sent(text).load()

@@ -6,6 +6,7 @@ from grainwise.catalog.tables import Catalog, CatalogColumn, CatalogTable
 from grainwise.db.engine import Engine
 from grainwise.db.introspection import tables_named
 from grainwise.model.elements import SemanticModel
+from grainwise.problems import Error
 from grainwise.service.source.sent_sql import as_raw_sql
 from grainwise.sql.locate import Locate
 from grainwise.sql.nodes import DATED, NUMERIC, Col, Expr, From, Select, Table
@@ -41,8 +42,11 @@ class _Declared(Locate):
     def __init__(self, model: SemanticModel) -> None:
         self.model = model
 
+    def declared(self, table: Table) -> dict[str, str]:
+        return self.model.declared_types.get(Table("", sql=table.as_written) if table.as_written else table, {})
+
     def column(self, table: Table, name: str) -> CatalogColumn | None:
-        kind = self.model.declared_types.get(table, {}).get(name.lower())
+        kind = self.declared(table).get(name.lower())
         return CatalogColumn(name, "?", kind) if kind else None
 
 
@@ -59,12 +63,20 @@ class Connected(_Declared):
 
     def __call__(self, table: Table) -> Table | Select:
         if table.sql and table not in self.located:
+            for read in table.undeclared:
+                self._require_table(read)
             self.located[table] = table if self.model.trusted else as_raw_sql(self.engine, table)
         if table not in self.located:
             self.located[table] = located = self.engine.locate(table)
             if self.engine.guesses_types and (actual := self.stored(table)) and self.engine.guesses_types_of(actual):
                 self.located[table] = self._as_declared(table, located, actual)
         return self.located[table]
+
+    def _require_table(self, table: Table) -> None:
+        actual = self.stored(table)
+        if not actual or actual.view_sql is not None or actual.name.lower() != table.name.lower():
+            message = f"An object's SQL reads {str(table)!r}, which is no plain table, and so may show hidden rows."
+            raise Error.of("ACCESS_DENIED", message, "The model can declare it as a data object, under its policies.")
 
     def stored(self, table: Table) -> CatalogTable | None:
         if table not in self._stored:
@@ -79,13 +91,13 @@ class Connected(_Declared):
         actual = self.stored(table) if self.engine.guesses_types else None
         if actual and self.engine.guesses_types_of(actual):
             return []
-        declared = self.model.declared_types.get(table, {})
+        declared = self.declared(table)
         columns = [self.column(table, name) for name, kind in declared.items() if kind == "date"]
         return [column.name.lower() for column in columns if column and column.type in ("timestamp", "timestamp_tz")]
 
     def _as_declared(self, table: Table, located: Table, actual: CatalogTable) -> Table | Select:
         """A text file cannot say that 10115 is a postcode, or 1.10 a version. The model can."""
-        declared = self.model.declared_types.get(table, {})
+        declared = self.declared(table)
         with_texts, texts = self.engine.as_written(actual)
         columns: list[tuple[Expr, str]] = []
         is_changed = False
