@@ -28,6 +28,7 @@ from grainwise.languages.obsql.aggregates import (
     read_window,
     sorted_by,
 )
+from grainwise.languages.obsql.division import is_whole
 from grainwise.languages.obsql.expressions import Expressions
 from grainwise.languages.obsql.literals import Literals
 from grainwise.languages.obsql.rows import Output, Relations, Rows, too_many
@@ -89,7 +90,9 @@ class Clauses(ABC):
         self.refuse = context.names.source.refuse
         self.node = node
         self.grouping = grouping
-        self.reader = Expressions(context.names, context.literals, context.relations, self.own, context.query)
+        self.reader = Expressions(
+            context.names, context.literals, context.relations, self.own, context.query, self.is_whole_column
+        )
         self.items: list[Output] = []
         self.written: dict[Expr, exp.Expr] = {}
         """Where an expression was first written, for messages."""
@@ -98,6 +101,10 @@ class Clauses(ABC):
 
     @abstractmethod
     def column(self, node: exp.Column) -> Expr | None: ...
+
+    @abstractmethod
+    def is_whole_input(self, node: exp.Column) -> bool:
+        """`division.is_whole`, for a name that `column` finds."""
 
     @abstractmethod
     def unknown(self, node: exp.Column) -> Exception: ...
@@ -153,6 +160,15 @@ class Clauses(ABC):
         self.written.setdefault(found, node)
         return found
 
+    def output(self, name: str, node: exp.Expr, expr: Expr) -> Output:
+        return Output(name, expr, whole=expr.type == "int" and is_whole(node, self.is_whole_column))
+
+    def is_whole_column(self, node: exp.Column) -> bool:
+        found = self.column(node)
+        if found is None:
+            return all(item.whole for item in self.items if item.name.casefold() == node.name.casefold())
+        return found.type != "int" or self.is_whole_input(node)
+
     def aliased(self, node: exp.Column) -> Expr | None:
         aliases = {item.name: item.expr for item in reversed(self.items)}
         return None if node.table else aliases.get(self.names.pick(node, node.name, aliases) or "")
@@ -166,7 +182,7 @@ class Clauses(ABC):
                 self.items += self.star(item)
             else:
                 expr = self.read(item.unalias())
-                self.items.append(Output(item.alias or self.name_of(item, expr), expr))
+                self.items.append(self.output(item.alias or self.name_of(item, expr), item.unalias(), expr))
             if len(self.items) > limits.QUERY_COLUMNS:
                 raise too_many("columns in one SELECT", limits.QUERY_COLUMNS)
 

@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from grainwise.languages.obsql.clock import interval
 from grainwise.languages.obsql.correlation import uncorrelated
+from grainwise.languages.obsql.division import drops_remainder
 from grainwise.languages.obsql.functions import Functions, choice
 from grainwise.languages.obsql.literals import Literals, is_constant, type_named
 from grainwise.languages.obsql.rows import Relations, Rows
@@ -66,6 +67,7 @@ class Expressions:
     """Reads what depends on the SELECT around it: names, aggregates and windows. None for anything else."""
     query: Callable[[exp.Expr], Rows]
     """Reads a sub-select."""
+    is_whole_column: Callable[[exp.Column], bool]
 
     @cached_property
     def functions(self) -> Functions:
@@ -337,6 +339,9 @@ class Expressions:
         for side in (ours, theirs):
             if side.type not in (*NUMERIC, "unknown"):
                 raise ValueError(f"{operator} takes numbers, and one side is of type {side.type}")
+        by_written_integer = ours.type == theirs.type == "int" and is_constant(right)
+        if isinstance(node, exp.Div) and by_written_integer and drops_remainder(node, self.is_whole_column):
+            return self.functions.catalog("div", ours, theirs)
         return arithmetic(operator, ours, theirs)
 
     def steps(self, node: exp.Expr) -> dict[str, Expr]:

@@ -59,6 +59,9 @@ class PlainSelect(Clauses):
             raise self.refuse(node, f"{node.name!r} could be more than one column.", hint, "AMBIGUOUS_NAME")
         return found[0].expr if found else None
 
+    def is_whole_input(self, node: exp.Column) -> bool:
+        return all(column.whole for column in self.matching(self.source, node, node.table.casefold()))
+
     def matching(self, rows: Rows, node: exp.Expr, table: str = "") -> list[Output]:
         columns = [column for column in rows.columns if (column.table == table if table else column.starred)]
         found = [column for column in columns if column.name == node.name]
@@ -80,7 +83,7 @@ class PlainSelect(Clauses):
         found = [column for column in self.source.columns if (column.table == table if table else column.starred)]
         if not found:
             raise self.refuse(node, f"{excerpt(node)} names no table of this SELECT.", code=self.code)
-        return [Output(column.name, column.expr) for column in found]
+        return [Output(column.name, column.expr, whole=column.whole) for column in found]
 
     def name_of(self, item: exp.Expr, expr: Expr) -> str:
         if isinstance(item, exp.Column) and (found := self.matching(self.source, item, item.table.casefold())):
@@ -196,7 +199,8 @@ class PlainSelect(Clauses):
         merged = []
         for ours, theirs in pairs:
             sides = now[ours].expr, now[theirs].expr
-            merged.append(Output(ours.name, Call("coalesce", sides, common_type(sides))))
+            value = Call("coalesce", sides, common_type(sides))
+            merged.append(Output(ours.name, value, whole=ours.whole and theirs.whole))
         hidden = {column for pair in pairs for column in pair}
         rest = (now[column]._replace(starred=False) if column in hidden else now[column] for column in before)
         self.source = replace(self.source, columns=(*merged, *rest))

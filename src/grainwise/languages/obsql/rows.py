@@ -24,6 +24,8 @@ class Output(NamedTuple):
     table: str = ""
     starred: bool = True
     """Whether a bare name and ``*`` find it. The two sides of a USING are found only through their tables."""
+    whole: bool = False
+    """If it is an integer: whether dividing it can drop the remainder, as `division.is_whole` says."""
 
 
 @dataclass(frozen=True)

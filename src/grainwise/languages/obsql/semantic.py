@@ -130,6 +130,11 @@ class SemanticSelect(Clauses):
             self.names.seen.setdefault(term.name, node)
         return named(term) if term else None
 
+    def is_whole_input(self, node: exp.Column) -> bool:
+        if self.table.columns is None:
+            return not values_in(self.column(node) or NULL)
+        return all(column.whole for column in self.table.columns if column.name.casefold() == node.name.casefold())
+
     def unknown(self, node: exp.Column) -> Exception:
         if node.table and node.table.casefold() != self.table.qualifier:
             hint = "A sub-select cannot read the SELECT around it. Group it by that column, and use IN or a join."
@@ -151,7 +156,10 @@ class SemanticSelect(Clauses):
             self.relations.warn(warning("PREVIEW_INCOMPLETE", message, "Name the fields that you want."))
         terms = map(self.names.named, names)
         view = self.table.view
-        return [Output(name_in(view, t.name), named(t) if t.name in shown else pad(t.type)) for t in terms]
+        return [
+            Output(name_in(view, t.name), named(t) if t.name in shown else pad(t.type), whole=t.kind != "value")
+            for t in terms
+        ]
 
     def name_of(self, item: exp.Expr, expr: Expr) -> str:
         if self.table.columns is not None or not isinstance(expr, Named):

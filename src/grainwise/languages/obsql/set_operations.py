@@ -32,7 +32,7 @@ def combined(relations: Relations, operation: str, distinct: bool, operands: Seq
     names = relations.names(column.name for column in rows.columns[:-1])
     source = relations.add(operation, structs.replace(rows.select(keys, names), group=len(keys), having=(having,)))
     exprs = relations.read(source, names, keys)[:width]
-    columns = tuple(Output(column.name, expr) for column, expr in zip(left.columns, exprs, strict=True))
+    columns = tuple(column._replace(expr=expr) for column, expr in zip(rows.columns[:width], exprs, strict=True))
     return Rows(columns, source, order=tuple(map(sort, exprs)))
 
 
@@ -51,7 +51,10 @@ def _stacked(relations: Relations, sides: list[Rows]) -> Rows:
     parts = [side.select(list(map(_as_type, side.exprs, kinds)), names) for side in sides]
     source = relations.add("union", UnionAll(tuple(parts)))
     exprs = relations.read(source, names, list(map(pad, kinds)))
-    return Rows(tuple(Output(c.name, expr) for c, expr in zip(sides[0].columns, exprs, strict=True)), source)
+    columns = []
+    for expr, *stack in zip(exprs, *(side.columns for side in sides), strict=True):
+        columns.append(Output(stack[0].name, expr, whole=all(each.whole or each.expr == NULL for each in stack)))
+    return Rows(tuple(columns), source)
 
 
 def _shared_type(values: tuple[Expr, ...]) -> str:

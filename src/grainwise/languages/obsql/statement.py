@@ -15,7 +15,7 @@ from grainwise.languages.obsql.clock import Clock
 from grainwise.languages.obsql.definitions import Definitions, values_in
 from grainwise.languages.obsql.literals import Literals
 from grainwise.languages.obsql.plain import PlainSelect
-from grainwise.languages.obsql.rows import Output, Relations, Rows, too_many
+from grainwise.languages.obsql.rows import Relations, Rows, too_many
 from grainwise.languages.obsql.semantic import ModelTable, SemanticSelect
 from grainwise.languages.obsql.set_operations import combined
 from grainwise.languages.obsql.syntax import UNSUPPORTED, Parsed, excerpt
@@ -154,7 +154,12 @@ class _Reader:
     def values(self, context: Context, node: exp.Values) -> Rows:
         reader = PlainSelect(context, node, Rows((), None))
         rows = [
-            Rows(tuple(Output(f"column{n}", reader.read(item)) for n, item in enumerate(row.expressions, 1)), None)
+            Rows(
+                tuple(
+                    reader.output(f"column{n}", item, reader.read(item)) for n, item in enumerate(row.expressions, 1)
+                ),
+                None,
+            )
             for row in node.expressions
         ]
         return self.combined(node, "union", False, *rows)
@@ -233,7 +238,8 @@ class _Reader:
         else:
             rows = self.relations.store(self.query(ctes, node), node.alias or "rows")
         table = node.alias_or_name.casefold()
-        return replace(rows, columns=tuple(Output(c.name, c.expr, table) for c in self.renamed(rows, node).columns))
+        columns = self.renamed(rows, node).columns
+        return replace(rows, columns=tuple(column._replace(table=table, starred=True) for column in columns))
 
     def again(self, rows: Rows) -> Rows:
         """The same relation under a new alias, so that it can be joined to itself."""
