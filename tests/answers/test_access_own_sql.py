@@ -126,6 +126,11 @@ def test_on_postgres(postgres):
             assert refusal.value.code in ("ACCESS_DENIED", "INVALID_OBJECT_SQL")
 
 
+def test_another_name_for_the_table_is_refused(db):
+    with pytest.raises(grainwise.Error, match="by another name"):
+        total(db, "FROM own.accounts", {"dataObjects": {"Account": {"schema": "main"}}})
+
+
 def test_a_file_is_no_way_to_its_table(tmp_path):
     (tmp_path / "accounts.csv").write_text("id,region,seats\n1,east,1\n3,west,400\n")
     with grainwise.connect(tmp_path) as files:

@@ -77,6 +77,10 @@ class Connected(_Declared):
         if not actual or actual.view_sql is not None or actual.name.lower() != table.name.lower():
             message = f"An object's SQL reads {str(table)!r}, which is no plain table, and so may show hidden rows."
             raise Error.of("ACCESS_DENIED", message, "The model can declare it as a data object, under its policies.")
+        for name, owner in self.model.objects.items():
+            if self.model.identities[name] in self.model.visible and self.stored(owner.table) == actual:
+                message = f"An object's SQL reads the table of {name!r} by another name, so no policy reaches it."
+                raise Error.of("ACCESS_DENIED", message, f"The model can call it {str(owner.table)!r} in both.")
 
     def stored(self, table: Table) -> CatalogTable | None:
         if table not in self._stored:
