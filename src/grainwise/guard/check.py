@@ -42,15 +42,16 @@ def check(
         tree, text, wants = read_statement(sql, dialect, schema)
         analysis = _analyse(tree, schema, dialect, sql)
         if any(finding.effect == "refuse" for finding in analysis.findings):
-            return Check(_ranked(analysis.findings), tables=tuple(analysis.tables))
+            return Check(ranked(analysis.findings), tables=tuple(analysis.tables))
         # What is only described adds nothing up.
         described = wants != "rows" or isinstance(tree, exp.Describe)
         loose, repeated = ([], []) if described else _faults(analysis, is_unique)
         findings = [*map(explain_stray, loose), *map(explain, repeated), *analysis.findings, *other_findings(analysis)]
-        found = Check(_ranked(findings), tables=tuple(analysis.tables), sql=text, wants=wants)
+        found = Check(ranked(findings), tables=tuple(analysis.tables), sql=text, wants=wants)
         if advise and not described and found.verdict != "refuse":
             found = advise(found, analysis)
-        if found.verdict == "trap":
+        # No repair converts currencies, and one that left them mixed would pass for the right answer.
+        if found.verdict == "trap" and all(finding.kind != "split_required" for finding in found.findings):
             with suppress(Beyond, Refused, RecursionError):
                 for repaired, assumption in _repairs(tree, analysis, loose, repeated, is_unique):
                     found = replace(found, repaired_sql=repaired, assumption=assumption)
@@ -75,7 +76,7 @@ def _faults(analysis: Analysis, is_unique: IsUnique | None) -> tuple[list[Stray]
     return loose, [repeat for use in analysis.uses for repeat in repeats(use, is_unique)]
 
 
-def _ranked(findings: list[Finding]) -> list[Finding]:
+def ranked(findings: list[Finding]) -> list[Finding]:
     """A CTE that is used twice is read twice, and reported once."""
     once = {(finding.kind, finding.message): finding for finding in findings}
     return sorted(once.values(), key=lambda finding: _GRAVITY[finding.effect])

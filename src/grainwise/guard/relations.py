@@ -210,6 +210,8 @@ class Analysis:
     sql: str
     scopes: list[Scope] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
+    rankings: list[Use] = field(default_factory=list)
+    """The calls of RANK and its kin."""
     homes: list[ReadTable] = field(default_factory=list)
     """Each mention of a table."""
     findings: list[Finding] = field(default_factory=list)
@@ -223,6 +225,8 @@ class Analysis:
     """The attributes that are a plain count of rows."""
     extremes: dict[int, tuple[ReadTable, str]] = field(default_factory=dict)
     """Each MIN or MAX whose row stands for its group, with the table column."""
+    quotients: list[tuple[int, Value]] = field(default_factory=list)
+    """The attribute of each division, with its divisor."""
     periods: int = 0
     """The attributes that are the first day of a period."""
     ranks: int = 0

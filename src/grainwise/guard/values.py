@@ -20,6 +20,7 @@ from grainwise.sql.volatility import is_random
 Subquery: TypeAlias = Callable[[exp.Expr, Scope], Relation]
 
 _WRAPPERS = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
+_RANKS = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.PercentRank, exp.CumeDist, exp.Ntile)
 _PERIODS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
 # Two different keys seldom come out of these the same, but they may.
 _NEARLY_ONE_TO_ONE = (exp.Lower, exp.Upper, exp.Trim, exp.Concat, exp.ConcatWs, exp.DPipe, exp.Cast, exp.Coalesce)
@@ -133,8 +134,10 @@ class Evaluator:
         reads = _reads(values)
         if isinstance(node, exp.Coalesce):
             reads = tuple([read._replace(zeroed=True) if read.given else read for read in reads])
-        if isinstance(node, exp.Div | exp.SafeDivide) and (count := self._count_in(node.expression)):
-            reads = tuple([read if read.home is count[1] else read._replace(shared=count) for read in reads])
+        if isinstance(node, exp.Div | exp.SafeDivide):
+            self.analysis.quotients.append((attribute, self.value(node.expression)))
+            if count := self._count_in(node.expression):
+                reads = tuple([read if read.home is count[1] else read._replace(shared=count) for read in reads])
         return Value(attribute, reads, tests=_distinct(tests), terms=terms)
 
     def _count_in(self, divisor: exp.Expr) -> tuple[Use, ReadTable] | None:
@@ -233,7 +236,9 @@ class Evaluator:
         running = window is not None and result.reads[0].home is scope.groups
         if isinstance(call, exp.Count) and not (distinct or conditions or running) and _is_never_null(value):
             self.analysis.counts[result.attribute] = use, result.reads[0].home
-        if kind != "immune" and not isinstance(call, exp.RowNumber):
+        if isinstance(call, _RANKS):
+            self.analysis.rankings.append(use)
+        elif kind != "immune":
             self.analysis.uses.append(use)
         return result
 

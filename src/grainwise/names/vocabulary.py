@@ -124,6 +124,8 @@ WHOLES = _set("total extended subtotal sum line gesamt")
 PER_UNIT = _set("unit standard supply wholesale list")
 LISTED = _set("list retail catalog standard original recommended")
 CURRENCIES = _set("usd eur gbp chf base reporting")
+CONVERSIONS = PRICES | _set("fx forex exchange conversion currency unit per")
+"""Times such a column, an amount is in another currency, or a quantity in another unit."""
 COORDINATES = _set("latitude longitude lat lon lng")
 SCALES = _set("rating score star grade csat")
 MONEY = _set("amount total revenue sale paid spend betrag umsatz")

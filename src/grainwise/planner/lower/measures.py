@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from grainwise.model.elements import Measure, SemanticModel
+from grainwise.model.units import splits_of
 from grainwise.planner.hints import Hints
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.optimise.derive import merged
@@ -14,7 +15,7 @@ from grainwise.planner.optimise.running_windows import Running, running_window
 from grainwise.planner.plan import Block, Context, Dim, Frame, Grain, Rows, Shift, Spine, Widen, key
 from grainwise.planner.resolve.level_of_detail import keeps_dim, keeps_filter, second_stage
 from grainwise.planner.resolve.request import Request, dim_of
-from grainwise.planner.resolve.split_by import check_split, splits_of
+from grainwise.planner.resolve.split_by import check_split
 from grainwise.planner.time.axis import homes_with
 from grainwise.planner.time.calendars import check_periods, check_shared_grains
 from grainwise.planner.time.coverage import BOTH_ENDS, Coverage

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from grainwise.model.elements import Metric, SemanticModel
 from grainwise.planner.plan import Context, Dim, Grain, Widen, key
+from grainwise.planner.resolve.split_by import check_window
 from grainwise.planner.time.periods import base_date, date_dims, finest
 from grainwise.problems import Error
 from grainwise.sql.aggregates import Aggregate
@@ -44,6 +45,7 @@ def window_of(
         order = [sort(key(time), descending and not (spec.offset or spec.frame))]
     if spec.offset or spec.frame:
         partition += [dim for dim in grain if dim not in times and dim not in partition]
+    check_window(model, metric, context, partition)
     if fn not in ("rank", "dense_rank"):
         order += [sort(key(dim)) for dim in grain if dim not in partition and key(dim) != order[0].args[0]]
     function = Call(fn_named(fn), (literal(spec.buckets),) if spec.buckets else (), metric.type)

@@ -2,53 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from grainwise.model.elements import Field, Measure, SemanticModel
+from grainwise.model.elements import Condition, Field, Measure, Metric, SemanticModel
+from grainwise.model.units import Unit, input_units
 from grainwise.planner.plan import Context, Dim
 from grainwise.planner.reach.routes import Home
 from grainwise.planner.resolve.level_of_detail import keeps_dim
 from grainwise.planner.resolve.request import Request
 from grainwise.problems import Error
 from grainwise.sql.nodes import Call, Expr, conjuncts, find
-
-_PICKS_OR_COUNTS = ("count", "min", "max", "any_value", "mode", "first", "last", "listagg")
-
-
-def splits_of(model: SemanticModel, measure: Measure) -> list[str]:
-    """A query's own ``SUM(Invoice.Total)`` is split as the model's measures of that amount are."""
-    if measure.spec.split_by or measure.name in model.spec.measures or measure.aggregate.fn in _PICKS_OR_COUNTS:
-        return measure.spec.split_by
-    split = model.derived("split measures", lambda: [other for other in model.measures if other.spec.split_by])
-    names = (
-        name
-        for other in split
-        if other.aggregate.fn != "count"
-        for name in other.spec.split_by
-        for amount in other.aggregate.args
-        if any(_is_in_units_of(arg, amount, model.dimensions[name].expr) for arg in measure.aggregate.args)
-    )
-    return list(dict.fromkeys(names))
-
-
-def _is_in_units_of(expr: Expr, amount: Expr, split: Expr) -> bool:
-    """A product with another column may be a conversion, and so may whatever reads the currency itself."""
-    if _factors(expr) == _factors(amount):
-        return True
-    if not isinstance(expr, Call) or not set(find(Field, split)).isdisjoint(find(Field, expr)):
-        return False
-    parts = (*expr.args[1::2], expr.args[-1]) if expr.fn == "case" else expr.args
-    read = [part for part in parts if find(Field, part)]
-    if expr.type == "boolean" or (expr.fn in ("*", "/") and len(read) > 1):
-        return False
-    return any(_is_in_units_of(part, amount, split) for part in read)
-
-
-def _factors(expr: Expr) -> Counter[Expr]:
-    """Price times quantity is quantity times price."""
-    if isinstance(expr, Call) and expr.fn in ("*", "widen"):
-        return sum(map(_factors, expr.args), Counter())
-    return Counter([expr])
 
 
 def check_split(request: Request, home: Home, measure: Measure, context: Context, names: list[str]) -> None:
@@ -71,6 +34,31 @@ def check_split(request: Request, home: Home, measure: Measure, context: Context
         if expr in selected:
             hint = f"A total over {name!r} has no meaning. Keep it in every subtotal, or filter it to one value."
         raise split_required(measure.name, name, hint)
+
+
+def check_window(model: SemanticModel, metric: Metric, context: Context, partition: Sequence[Dim]) -> None:
+    """A rank over rows by currency would put 500 yen before 40 euros."""
+    if metric.spec.window_function == "count":
+        return
+    for unit in sorted(input_units(model, metric)):
+        split = model.dimensions[unit.dimension].expr
+        showing = [dim for dim in context.grain if shows(dim.expr, split)]
+        if showing and set(showing).isdisjoint(partition) and not is_one_value(model, unit, context.where):
+            hint = f"Give {metric.name!r} 'partitionBy: [{showing[0].name}]', or filter that to one value."
+            raise split_required(unit.measure, unit.dimension, hint)
+
+
+def shows(expr: Expr, split: Expr) -> bool:
+    """Whether they read the same column, as a shared dimension and its member do."""
+    return not set(find(Field, expr)).isdisjoint(find(Field, split))
+
+
+def is_one_value(model: SemanticModel, unit: Unit, where: Iterable[Condition]) -> bool:
+    """Whether a query's filters, or the measure's own, leave one value of the dimension."""
+    split = model.dimensions[unit.dimension].expr
+    [measure] = model.values[unit.measure].measures
+    tests = [*measure.filters, *(part for c in (*where, *measure.included) for part in conjuncts(c.expr))]
+    return any(shows(subject, split) and leaves_one(test, subject) for test in tests for subject in test.args[:1])
 
 
 def split_required(measure: str, dimension: str, hint: str) -> Error:

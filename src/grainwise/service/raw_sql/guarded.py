@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import TypeAlias
 
@@ -19,8 +18,10 @@ from grainwise.guard.modelled import catalog_of_model, with_model
 from grainwise.guard.relations import Analysis
 from grainwise.guard.semantic import semantic_query
 from grainwise.guard.tables import Schema
+from grainwise.guard.unlike_amounts import mixed_amounts
 from grainwise.languages.obsql.writing import as_sql
 from grainwise.model.elements import SemanticModel
+from grainwise.model.units import split_measures
 from grainwise.planner.emit.last_select import Column
 from grainwise.problems import Error, Problem
 from grainwise.service.query import compiling
@@ -37,7 +38,7 @@ _MISSING = ("table_not_found", "column_not_found")
 
 
 def check_sql(view: SourceView, sql: str, models: Sequence[SemanticModel] = (), draft: Drafter | None = None) -> Check:
-    """`models` add their keys. They, or else the `draft`, may also offer a trap's question as a semantic query."""
+    """`models` add their keys and `splitBy`. They, or else the `draft`, may offer a trap's question as a query."""
     found = _check(view, _text(sql), models, draft)
     if view.engine.sees_changes or not any(finding.kind in _MISSING for finding in found.findings):
         return found
@@ -63,6 +64,8 @@ def _check(view: SourceView, sql: str, models: Sequence[SemanticModel], draft: D
         if any(scope.tables[1:] for scope in analysis.scopes):
             joined.extend(found.tables)
         found.findings.extend(probes.cautions(analysis))
+        for model in filter(split_measures, models):
+            found = _with_splits(found, analysis, model, homes_of(engine, probes.catalog, model))
         offers = chain(models, (make() for make in filter(None, [draft])))
         return _with_query(found, analysis, ((model, homes_of(engine, probes.catalog, model)) for model in offers))
 
@@ -91,7 +94,11 @@ def check_against_model(model: SemanticModel, sql: str, dialect: str | None = No
     catalog, homes = catalog_of_model(model)
     target = compiling.dialect_for(model, dialect).name
     schema = Schema(catalog, complete=False)
-    return guard.check(_text(sql), schema, target, advise=partial(_with_query, models=[(model, homes)]))
+
+    def advise(found: Check, analysis: Analysis) -> Check:
+        return _with_query(_with_splits(found, analysis, model, homes), analysis, [(model, homes)])
+
+    return guard.check(_text(sql), schema, target, advise=advise)
 
 
 @contextmanager
@@ -128,6 +135,10 @@ def _text(sql: str) -> str:
     if not isinstance(sql, str):
         raise Error.of("INVALID_ARGUMENT", "The SQL must be text.")
     return sql.removeprefix("\ufeff")
+
+
+def _with_splits(found: Check, analysis: Analysis, model: SemanticModel, homes: dict[str, str]) -> Check:
+    return replace(found, findings=guard.ranked([*found.findings, *mixed_amounts(analysis, model, homes)]))
 
 
 def _with_query(found: Check, analysis: Analysis, models: Iterable[tuple[SemanticModel, dict[str, str]]]) -> Check:
