@@ -132,7 +132,7 @@ def _open(text: str, environ: Mapping[str, str]) -> Engine:
 
 def _open_local(text: str, environ: Mapping[str, str]) -> Engine:
     from grainwise.db.duckdb import DuckDB
-    from grainwise.db.files.engine import Files, is_data
+    from grainwise.db.files.layout import is_data
     from grainwise.db.motherduck import MotherDuck
     from grainwise.db.sqlite import SQLite, is_sqlite
 
@@ -144,5 +144,7 @@ def _open_local(text: str, environ: Mapping[str, str]) -> Engine:
         shown = "of that name" if "@" in text or "=" in text else text
         raise Error.of("DATASOURCE_UNAVAILABLE", f"There is no file or folder {shown}.", _SOURCES)
     if is_data(path):
+        from grainwise.db.files.engine import Files
+
         return Files(path)
     return SQLite(path) if is_sqlite(path) else DuckDB(path)

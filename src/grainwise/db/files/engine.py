@@ -22,7 +22,7 @@ from grainwise.db.duckdb import DuckDB, first_lines
 from grainwise.db.engine import SourceChangedError, Stream
 from grainwise.db.files.cell_formats import misfit_sql
 from grainwise.db.files.cells import WRITTEN, as_written
-from grainwise.db.files.layout import ending, is_pattern, layout_of
+from grainwise.db.files.layout import ending, layout_of
 from grainwise.db.files.loading import MANIFEST, Loading, Manifest, Origin
 from grainwise.db.files.resting import stamp_of
 from grainwise.db.files.stated import all_stated
@@ -40,10 +40,6 @@ _CAST_WORDS = {
     "time": "time",
 }
 _EXPECTED = {"time": "a time of day", "boolean": "true or false"}
-
-
-def is_data(path: Path) -> bool:
-    return path.is_dir() or bool(ending(path)) or is_pattern(path)
 
 
 class Files(DuckDB):

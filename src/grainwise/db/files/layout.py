@@ -71,6 +71,10 @@ def layout_of(source: Path) -> Layout:
     return layout
 
 
+def is_data(path: Path) -> bool:
+    return path.is_dir() or bool(ending(path)) or is_pattern(path)
+
+
 def is_pattern(path: Path) -> bool:
     return bool(set("*?[") & set(str(path))) and not os.path.exists(path)
 
