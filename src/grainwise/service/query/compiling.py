@@ -34,6 +34,8 @@ class Prepared(NamedTuple):
     engine: Engine
     """Where to run it: on the source's own engine, or on its local roll-ups."""
     locate: Locate
+    rolled_sql: str | None = None
+    """What to run in place of `compiled.sql`, if automatic roll-ups are read."""
 
 
 def read_query(model: SemanticModel, query: Any, parameters: Sequence[Any] = (), file: str = "<query>") -> Document:

@@ -26,9 +26,7 @@ from grainwise.service.query.spellings import split_filters, split_groups
 from grainwise.service.results import ArrowResult, Cursor, Result
 from grainwise.service.source.claims import ClaimTests
 from grainwise.service.source.source import Source
-from grainwise.sql.dialects import dialect_named
 from grainwise.sql.nodes import COUNT_ROWS, Col, From, Select, Statement
-from grainwise.sql.printer import to_sql
 
 
 @contextmanager
@@ -114,7 +112,8 @@ def _started_once(
 ) -> Iterator[tuple[Compiled, Stream]]:
     """Starts a query once all that its numbers rely on is known to hold, and on the data where it held."""
     with ExitStack() as running:
-        with source.engine.steady(), source.part(Watcher).prepared(model, query, cap) as (compiled, engine, locate):
+        with source.engine.steady(), source.part(Watcher).prepared(model, query, cap) as prepared:
+            compiled, engine, locate, rolled_sql = prepared
             compiled = _with_file_caveats(source.engine, compiled)
             with _explained(engine, model, compiled):
                 request = compiled.request
@@ -125,11 +124,7 @@ def _started_once(
                 if counted:
                     stream = running.enter_context(tests.stream(_count_of(compiled.statement)))
                 else:
-                    sql = (
-                        to_sql(compiled.statement, dialect_named(engine.dialect), locate)
-                        if compiled.automatic_rollups
-                        else compiled.sql
-                    )
+                    sql = rolled_sql or compiled.sql
                     stream = running.enter_context(tests.stream(compiled.statement, InArrow(sql) if in_arrow else sql))
         with _explained(engine, model, compiled), running.pop_all():
             yield compiled, stream

@@ -263,7 +263,7 @@ class Watcher:
         homes = tuple({rollup.contents.block.home: None for rollup in read})
         to_run = {name: getattr(rolled.compiled, name) for name in ("statement", "claims", "calendar_claims")}
         compiled = replace(plain.compiled, automatic_rollups=homes, **to_run)
-        return rolled._replace(compiled=compiled), read
+        return rolled._replace(compiled=compiled, rolled_sql=rolled.compiled.sql), read
 
     def _note_served(self, shelf: Shelf, asked: list[_Asked], read: list[Stored], seconds: float) -> None:
         without = 0.0
