@@ -50,6 +50,14 @@ def test_a_verb(command, run, single, multi, shop_file):
     assert multi.ask("/v1/sessions") == {"sessions": []}
 
 
+@pytest.mark.parametrize("query", ["SELECT Channel, Revenue", "{select: {measures: [Revenue]}}"])
+def test_a_server_prints_the_plan_only_when_asked(query, single, multi, shop_file, capsys):
+    for place in ([], ["-s", single.url], ["-m", str(shop_file), "-s", multi.url]):
+        assert main(["compile", query, "--explain", *(place or ["-m", str(shop_file)])]) == 0
+        assert "Revenue = " in capsys.readouterr().err
+    assert "plan" not in single.ask("/v1/query/sql", QUERY)["explain"]
+
+
 def test_failures_name_their_cause(run, single, shop_file, tmp_path, monkeypatch):
     monkeypatch.setenv("OBSL_SERVER", single.url)
     assert "Did you mean 'Revenue'" in run("query", "{select: {measures: [Revenu]}}", status=1)

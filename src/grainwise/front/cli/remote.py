@@ -69,9 +69,10 @@ class Remote(Backend):
         yield _cursor(reply["columns"], reply)
 
     def compile(self) -> QuerySql:
-        reply = self._ask("sql", "semantic-ql/compile")
+        reply = self._ask("sql", "semantic-ql/compile", plan=self.args.explain or None)
         warnings = list(map(problem_from, reply["warnings"]))
-        return QuerySql(reply["sql"], reply["dialect"], _explanation(reply), reply["explain"]["plan"], warnings, reply)
+        plan = reply["explain"].get("plan", "")
+        return QuerySql(reply["sql"], reply["dialect"], _explanation(reply), plan, warnings, reply)
 
     def validate(self, online: bool) -> ModelCheck:
         reply = self._send("POST", "/v1/validate", _sent(self.args.model), online=online, dialect=self.args.dialect)
@@ -151,16 +152,16 @@ class Remote(Backend):
         with suppress(Error):
             self._send("DELETE", session)
 
-    def _ask(self, action: str, obsql_action: str) -> Any:
+    def _ask(self, action: str, obsql_action: str, **more: Any) -> Any:
         """POST the query to one of two routes, by its language."""
         text, file = options.query_text(self.args)
         if is_obsql(text):
-            return self._ask_obsql(obsql_action, text)
-        return self._ask_query(action, Document.of(text, file).data)
+            return self._ask_obsql(obsql_action, text, **more)
+        return self._ask_query(action, Document.of(text, file).data, **more)
 
-    def _ask_obsql(self, action: str, text: str) -> Any:
+    def _ask_obsql(self, action: str, text: str, **more: Any) -> Any:
         body = {"model_id": self._place.model_id, "sql": text, "dialect": self.args.dialect}
-        return self._send("POST", f"{self._place.session}/query/{action}", body)
+        return self._send("POST", f"{self._place.session}/query/{action}", body, **more)
 
     def _ask_query(self, action: str, query: Any, **more: Any) -> Any:
         if self._place.model_id is None:

@@ -22,7 +22,7 @@ _TYPES = {
 }
 
 
-def compiled_report(compiled: Compiled, with_plan: bool = True) -> dict[str, Any]:
+def compiled_report(compiled: Compiled, with_plan: bool = False) -> dict[str, Any]:
     request = compiled.request
     resolved = {"dimensions": [dim.label for dim in request.dims], "measures": [v.name for v in request.selected]}
     return {
@@ -31,7 +31,7 @@ def compiled_report(compiled: Compiled, with_plan: bool = True) -> dict[str, Any
         "resolved": {"fact_tables": list(_homes(compiled)), **resolved},
         "warnings": [problem.to_dict() for problem in compiled.warnings],
         "sql_valid": True,
-        "explain": _explain(compiled, with_plan),
+        "explain": _explain(compiled) | ({"plan": compiled.plan_text} if with_plan else {}),
         "physical_tables": [str(table) for table in compiled.tables],
     }
 
@@ -46,7 +46,7 @@ def query_report(query: Document) -> dict[str, Any] | None:
 
 def answer_report(answer: Answer, style: Style) -> dict[str, Any]:
     return {
-        **compiled_report(answer.compiled, with_plan=False),
+        **compiled_report(answer.compiled),
         **rows_report(answer.result, style),
         "sql": answer.result.sql,
         "timezone": style.zone or "UTC",
@@ -106,7 +106,7 @@ def _column(column: Column) -> dict[str, Any]:
     return facts | ({"unfiltered": list(column.unfiltered)} if column.unfiltered else {})
 
 
-def _explain(compiled: Compiled, with_plan: bool = False) -> dict[str, Any]:
+def _explain(compiled: Compiled) -> dict[str, Any]:
     homes = _homes(compiled)
     request = compiled.request
     legs = [
@@ -136,7 +136,6 @@ def _explain(compiled: Compiled, with_plan: bool = False) -> dict[str, Any]:
         "has_totals": any(m.spec.total or m.spec.grain for value in request.values for m in value.measures),
         "cfl_legs": legs,
         "explanation": compiled.explanation,
-        "plan": compiled.plan_text if with_plan else "",
     }
 
 

@@ -63,18 +63,19 @@ def execute(
 
 
 @route("POST", "/v1/query/sql")
-def compile_on_the_only_model(caller: Caller, query: dict[str, Any], dialect: str | None = None) -> Any:
+def compile_on_the_only_model(
+    caller: Caller, query: dict[str, Any], dialect: str | None = None, plan: bool = False
+) -> Any:
     """The SQL for a query. The body is the query itself."""
-    return compile_query(caller, Asked(query=query, dialect=dialect))
+    return compile_query(caller, Asked(query=query, dialect=dialect), plan)
 
 
 @route("POST", f"{SESSION}/query/sql")
-def compile_query(caller: Caller, body: Asked) -> Any:
-    """The SQL for a query."""
+def compile_query(caller: Caller, body: Asked, plan: bool = False) -> Any:
+    """The SQL for a query. With `plan`, `explain` also has the plan as text."""
     caller.require_unrestricted("the SQL of a query")
-    return queries.compiled_report(
-        answers.compile_as_caller(caller.choose_anywhere(body.model_id), body.query, body.dialect)
-    )
+    compiled = answers.compile_as_caller(caller.choose_anywhere(body.model_id), body.query, body.dialect)
+    return queries.compiled_report(compiled, plan)
 
 
 @route("POST", f"{SESSION}/query/plan", shortcut=True)
@@ -104,7 +105,7 @@ def execute_obsql(
 
 
 @route("POST", f"{SESSION}/query/semantic-ql/compile", shortcut=True)
-def compile_obsql(caller: Caller, body: Written) -> Any:
+def compile_obsql(caller: Caller, body: Written, plan: bool = False) -> Any:
     """The SQL for a query that is written in OBSQL, and that query as an object."""
     caller.require_unrestricted("the SQL of a query")
     chosen = caller.choose_anywhere(body.model_id)
@@ -112,7 +113,7 @@ def compile_obsql(caller: Caller, body: Written) -> Any:
     if isinstance(query, Response):
         return query
     compiled = answers.compile_as_caller(chosen, query, body.dialect)
-    return {**queries.compiled_report(compiled), "query": queries.query_report(query)}
+    return {**queries.compiled_report(compiled, plan), "query": queries.query_report(query)}
 
 
 @route("POST", "/v1/query/lineage")
