@@ -63,6 +63,18 @@ print(*sys.modules)"""
     }
 
 
+def test_compiling_at_the_command_line_loads_nothing_that_runs_a_query():
+    script = f"""
+import gc, sys
+from grainwise.front.cli import main
+sys.argv[1:] = ["compile", "-m", {str(SHOP_MODEL)!r}, "{{select: {{measures: [Paid]}}}}"]
+assert main() == 0 and gc.isenabled()
+print(*sys.modules)"""
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "grainwise.service.query.compiling" in loaded
+    assert not loaded & {"duckdb", "sqlglot", "grainwise.service.query.running"}
+
+
 def test_no_module_keeps_a_table_on_the_side():
     kept = re.compile(r"^\w+(: .*)? = (WeakKeyDictionary|WeakValueDictionary|Memo|LRUCache|TTLCache)\(", re.MULTILINE)
     assert [path.name for path in PACKAGE.rglob("*.py") if kept.search(path.read_text(encoding="utf-8"))] == []

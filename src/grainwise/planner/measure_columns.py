@@ -17,8 +17,6 @@ from grainwise.planner.result_select import query_rows
 from grainwise.planner.stages import optimise_and_emit
 from grainwise.sql.nodes import From
 
-_NO_QUERY = Query(select=Selection(fields=[]))
-
 
 def per_row(writer: Writer, wanted: PerRow | DataObject) -> From:
     """What `emit` cannot write by itself, since it takes all the stages."""
@@ -32,7 +30,7 @@ def _measure_column(writer: Writer, column: PerRow) -> From:
     owner = model.objects[column.object]
     grain = tuple(Dim(f"{owner.name}.{name}", "", owner.columns[name].expr) for name in model.key(owner.name))
     blocks = Blocks(Router(model, model.graph, (), (measure.home for measure in value.measures)))
-    lowered = Lowering(Request(model, _NO_QUERY, model.graph), blocks, writer.hints).value(
+    lowered = Lowering(Request(model, Query(select=Selection(fields=[])), model.graph), blocks, writer.hints).value(
         value, Context(grain, (*model.filters,))
     )
     frame = Frame(grain, (members(blocks, owner.name, grain, ()),))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import pkgutil
@@ -43,6 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="grainwise", description="Right answers to business questions, from a model and your data.")
     parser.add_argument("-V", "--version", action="version", version=f"grainwise {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    if argv is None:
+        # The process is ours. Loading modules makes no garbage, and looking for some would take a tenth of the time.
+        gc.disable()
     names = [module.name for module in pkgutil.iter_modules(verbs.__path__)]
     # Loading only the verb that was asked for keeps start-up short.
     for name in [name for name in arguments[:1] if name in names] or names:
@@ -54,6 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         inner.set_defaults(run=module.run)
         inner.epilog = inner.epilog or (REMOTE_HELP if name in REMOTE_VERBS else None)
         module.configure(inner)
+    if argv is None:
+        gc.freeze()
+        gc.enable()
     try:
         environment.load_dotenv()
         server, arguments = split_remote(arguments)

@@ -1,24 +1,24 @@
-"""The verbs' backend without `--server`."""
+"""The verbs' backend without `--server`. Each method imports its own part of the service, to keep start-up short."""
 
 from __future__ import annotations
 
 from contextlib import AbstractContextManager, closing
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from grainwise.front.cli import options
 from grainwise.front.cli.backend import Backend, Data, ModelCheck, QueryAnswer, QuerySql
 from grainwise.front.cli.progress import progress_bar
 from grainwise.model.document import Document
 from grainwise.model.elements import SemanticModel
-from grainwise.service.models import diagrams, loading
-from grainwise.service.models.describe import counts
 from grainwise.service.models.projects import load_file
-from grainwise.service.query import compiling, lineage, rules, running, values
 from grainwise.service.results import Cursor, describe_column
 from grainwise.service.source.source import Source
 from grainwise.sql.dialects import DIALECTS
+
+if TYPE_CHECKING:
+    from grainwise.service.query.rules import Report
 
 
 class Local(Backend):
@@ -39,6 +39,8 @@ class Local(Backend):
         return view_of(self.source).draft(progress_bar()).model
 
     def answer(self, most: int | None) -> QueryAnswer:
+        from grainwise.service.query import running
+
         model, source = self.model_or_draft, self.source
         result = running.execute(source, model, self._statement(model), most)
         explanation = result.explanation
@@ -47,10 +49,14 @@ class Local(Backend):
         )
 
     def cursor(self, in_arrow: bool = False) -> AbstractContextManager[Cursor]:
+        from grainwise.service.query import running
+
         model, source = self.model_or_draft, self.source
         return running.open_cursor(source, model, self._statement(model), in_arrow=in_arrow)
 
     def compile(self) -> QuerySql:
+        from grainwise.service.query import compiling
+
         compiled = compiling.compile_for(self.model, self._statement(self.model), self.args.dialect)
         explanation = compiled.explanation
         plan = compiled.plan_text if self.args.explain else ""
@@ -64,17 +70,26 @@ class Local(Backend):
         return QuerySql(compiled.sql, compiled.dialect, explanation, plan, list(compiled.warnings), data)
 
     def validate(self, online: bool) -> ModelCheck:
+        from grainwise.service.models import loading
+        from grainwise.service.models.describe import counts
+
         found = loading.validate(self.args.model, self.source.engine if online else None)
         return ModelCheck(found.errors, found.warnings, counts(found.model) if found.model else {}, found.to_dict())
 
     def values(self, dimension: str, search: str | None, limit: int) -> Data:
+        from grainwise.service.query import values
+
         model = self.model_or_draft
         return values.search_values(self.source, model, dimension, search, limit=limit).to_dict()
 
     def list_rules(self) -> Data:
+        from grainwise.service.query import rules
+
         return rules.list_rules(self.model, self.args.dialect)
 
-    def evaluate_rules(self, dry_run: bool, **choices: Any) -> tuple[rules.Report, Data]:
+    def evaluate_rules(self, dry_run: bool, **choices: Any) -> tuple[Report, Data]:
+        from grainwise.service.query import rules
+
         model = self.model
         if dry_run:
             report = rules.evaluate_rules(None, model, dialect=self.args.dialect, **choices)
@@ -83,6 +98,9 @@ class Local(Backend):
         return report, report.to_dict()
 
     def lineage(self, kind: str, format: str) -> str | Data:
+        from grainwise.service.models import diagrams
+        from grainwise.service.query import lineage
+
         model = options.read_model(self.args, as_written=kind != "query")
         if kind == "query":
             found = lineage.query_lineage(model, self._statement(model), self.args.dialect)
@@ -91,12 +109,18 @@ class Local(Backend):
         return diagrams.render_lineage(model, found, format)
 
     def diagram(self, columns: bool, theme: str) -> str:
+        from grainwise.service.models import diagrams
+
         return diagrams.diagram(self.model, columns, theme)
 
     def graph(self) -> str:
+        from grainwise.service.models import diagrams
+
         return diagrams.model_graph(self.model)
 
     def sparql(self, query: str) -> Data:
+        from grainwise.service.models import diagrams
+
         return diagrams.sparql(self.model, None, query)
 
     def convert(self) -> tuple[str, list[str]]:
@@ -114,5 +138,7 @@ class Local(Backend):
         return sorted(DIALECTS)
 
     def _statement(self, model: SemanticModel) -> Document:
+        from grainwise.service.query import compiling
+
         text, file = options.query_text(self.args)
         return compiling.read_query(model, text, file=file)

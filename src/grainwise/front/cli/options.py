@@ -10,6 +10,7 @@ from pathlib import Path
 from grainwise import Error, environment
 from grainwise.db.connect import Sources, open_configured, open_engine
 from grainwise.front.cli.output import FORMATS
+from grainwise.front.cli.serving import SOURCE_HELP
 from grainwise.model.access import restrict
 from grainwise.model.document import read_text
 from grainwise.model.elements import SemanticModel
@@ -17,7 +18,6 @@ from grainwise.service.models.projects import load_file
 from grainwise.service.source.source import Source
 
 TABLE_ROWS = 1_000
-SOURCE_HELP = "a database URL, a DuckDB or SQLite file, a data file, or a folder of them"
 MODEL_HELP = "the model: a YAML or JSON file, or a folder of them"
 _QUERY_FILES = (".json", ".yaml", ".yml", ".sql")
 

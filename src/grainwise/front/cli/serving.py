@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from grainwise import environment
-from grainwise.front.cli import options
 
+SOURCE_HELP = "a database URL, a DuckDB or SQLite file, a data file, or a folder of them"
 REMOTE_VERBS = "compile convert diagram dialects execute graph lineage query rules sparql validate values".split()
 REMOTE_HELP = """on a running server:
   -s, --server URL      MODEL is then a file to send, the name of a preloaded model, or left out
@@ -13,7 +13,7 @@ REMOTE_HELP = """on a running server:
 
 
 def add_serving(parser: ArgumentParser, port: int) -> None:
-    parser.add_argument("source", metavar="SOURCE", nargs="*", help=options.SOURCE_HELP)
+    parser.add_argument("source", metavar="SOURCE", nargs="*", help=SOURCE_HELP)
     help = "serve only this model; may be repeated (default: one drafted from SOURCE, and any that clients load)"
     parser.add_argument("-m", "--model", metavar="MODEL", action="append", default=[], help=help)
     help = "which MCP tools to offer (default: all)"

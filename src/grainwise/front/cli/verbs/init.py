@@ -11,14 +11,15 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from grainwise import Error, connect
-from grainwise.front.cli import options, output
+from grainwise.front.cli import output
 from grainwise.front.cli.progress import progress_bar
+from grainwise.front.cli.serving import SOURCE_HELP
 from grainwise.service.workspace.part_drafts import draft_part
 from grainwise.service.workspace.view import view_of
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", nargs="*", help=options.SOURCE_HELP)
+    parser.add_argument("source", metavar="SOURCE", nargs="*", help=SOURCE_HELP)
     parser.add_argument("-o", "--output", metavar="MODEL", type=Path, help="write this file (default: print it)")
     parser.add_argument("--schema", help="draft only the tables of this schema")
     parser.add_argument("--tables", metavar="NAMES", help="draft only these tables: orders,dim_*")
