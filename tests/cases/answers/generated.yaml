@@ -182,3 +182,12 @@ a parent whose last child a required join drops under per is kept, as childless:
   data: {cust: [[1, Ann, DE, 100]], ret: [[1, 1, 1, null, 2023-02-15, 1]]}
   query: {select: {dimensions: [Returned], measures: [Most]}}
   rows: [[2023-02-15, null], [null, 100]]
+a group with no facts in its window still has its population:
+  adds:
+    measures: {Spent: {aggregation: sum, columns: [{dataObject: Sales, column: Amt}], defaultValue: 0}}
+    metrics:
+      Mean: {type: reaggregate, measure: Spent, per: [Name], aggregation: avg, population: dimension}
+      Lately: {type: cumulative, measure: Mean, timeDimension: Month, window: 1}
+  data: {sales: [[1, 1, 1, 2024-01-10, 10, 1], [2, 1, 2, 2024-03-10, 20, 1]]}
+  query: {select: {dimensions: [Cat], measures: [Lately]}}
+  rows: [[book, 4], [toy, 0]]

@@ -25,11 +25,12 @@ def check_sums(leaf, dimensions):
 
 def check_filters(world, leaves, filters):
     for condition in filters:
-        if not any(leaf.reaches(condition) for leaf in leaves):
-            raise Refused("no measure reaches a filter", "UNREACHABLE_FILTER_OBJECT")
         for check in condition.checks:
             if check.subquery:
                 world.rows.correlation(check.subject.object, check.subquery)
+    for condition in filters:
+        if not any(leaf.reaches(condition) for leaf in leaves):
+            raise Refused("no measure reaches a filter", "UNREACHABLE_FILTER_OBJECT")
 
 
 def check_whole(world, leaves, filters):

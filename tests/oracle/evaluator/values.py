@@ -412,6 +412,9 @@ class World:
         if coordinates(rest):
             opened = self.opened(rest) if self.filled and not axes_of(rest) else rest
             others = self.of_inputs(name, opened)
+            for at, item in enumerate(opened):
+                if isinstance(item, Shift | Window) and not coordinates(opened[at:]):
+                    others = others | self.of_inputs(name, opened[:at])
             if spec.get("carryForward") and (window := self.carry(name, frame)[0]):
                 others = others | self.added(name, opened, window)
             if opened != rest or not axes_of(rest):

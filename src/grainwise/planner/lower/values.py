@@ -304,7 +304,10 @@ class Lowering:
         members, crossed = population.split(context)
         parts: list[Rows] = [*members]
         if crossed.grain:
-            rows = self.rows(self.inputs(metric), crossed)
+            # A channel that sold in January has its customers in March's window too, each with nothing.
+            since = max(dim.depth for dim in crossed.grain)
+            outside = [replace(crossed, moves=crossed.moves[:depth]) for depth in range(since, len(crossed.moves))]
+            rows = tuple(dict.fromkeys(r for c in (crossed, *outside) for r in self.rows(self.inputs(metric), c)))
             if metric.spec.carry_forward and (carry := population.carry(row, crossed.grain)):
                 rows += self.window_rows(metric, crossed, carry[0])
             rows = rows if context.moves else self.shown(rows, crossed)
