@@ -201,10 +201,11 @@ def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
     changed = change(expr)
     if changed is not None:
         return changed
-    if not expr.args:
+    old = expr.args
+    if not old:
         return expr
-    args = rewrite_all(expr.args, change)
-    if args == expr.args:
+    args = (rewrite(old[0], change),) if len(old) == 1 else rewrite_all(old, change)
+    if args == old:
         return expr
     return Call(expr.fn, args, expr.type, expr.option) if type(expr) is Call else replace(expr, args=args)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import date
 from decimal import Decimal
 from functools import cache
 
@@ -55,8 +56,8 @@ class Printer:
         self.dialect = dialect
         self.locate = locate
         self.quoted = _quoted_names(dialect)
-        self._moments: dict[tuple[str, str], str] = {}
-        """The dates and times that have been printed, by their text and type. Time metrics repeat a few often."""
+        self._dates: dict[Lit, str] = {}
+        """The dates that have been printed. A time metric repeats a few of them often."""
 
     def statement(self, statement: Statement) -> str:
         body = self.select(statement.body, "\n")
@@ -77,11 +78,15 @@ class Printer:
     def select(self, select: Select, newline: str) -> str:
         named_anyway = not (select.joins and self.dialect.qualifies_outputs)
         columns = []
+        quoted = self.quoted
         for value, name in select.columns:
-            if name and not (named_anyway and type(value) is Col and value.name == name):
-                columns.append(f"{self.expr(value)} AS {self.quoted[name]}")
+            if type(value) is Col and value.table:
+                text = f"{quoted[value.table]}.{quoted[value.name]}"
             else:
-                columns.append(self.expr(value))
+                text = self.expr(value)
+            if name and not (named_anyway and type(value) is Col and value.name == name):
+                text = f"{text} AS {quoted[name]}"
+            columns.append(text)
         gap = " " if len("".join(columns)) < _LINE_WIDTH else newline + "  "
         head = "SELECT DISTINCT" if select.distinct else "SELECT"
         if select.sorts:
@@ -154,8 +159,7 @@ class Printer:
             text, binding = self.construct(expr)
             return text if binding >= needs else f"({text})"
         form = form_of(self.dialect, expr.fn, expr.option, args[0].type if args else expr.type)
-        if type(form) is not Form:
-            assert callable(form)
+        if not isinstance(form, Form):
             rewritten = form(expr)
             return self.expr(rewritten, needs if type(rewritten) is Call else OR)
         match form.pieces:
@@ -180,9 +184,13 @@ class Printer:
 
     def literal(self, literal: Lit) -> str:
         value = literal.value
-        if value is None or isinstance(value, bool):
-            if value is None:
-                return "NULL"
+        if type(value) is date:
+            if literal not in self._dates:
+                self._dates[literal] = self.typed_text(literal)
+            return self._dates[literal]
+        if value is None:
+            return "NULL"
+        if isinstance(value, bool):
             return "TRUE" if value else "FALSE"
         if isinstance(value, (int, Decimal)):
             text = f"{value:f}" if isinstance(value, Decimal) else f"{value:d}"
@@ -190,12 +198,13 @@ class Printer:
                 return f"({text})" if text[0] == "-" else text
             parts = Lit(text, "string"), Lit(len(text.partition(".")[2]), "int")
             return self.expr(Call("literal", parts, "decimal", "decimal"), ATOM)
+        return self.typed_text(literal)
+
+    def typed_text(self, literal: Lit) -> str:
+        """A text, or a literal that is written as one with its type, such as a date."""
         if literal.type == "string":
-            return quote_text(str(value), self.dialect)
-        text, kind = moment = str(value), literal.type
-        if moment not in self._moments:
-            self._moments[moment] = self.expr(Call("literal", (Lit(text, "string"),), kind, kind), ATOM)
-        return self._moments[moment]
+            return quote_text(str(literal.value), self.dialect)
+        return self.expr(Call("literal", (Lit(str(literal.value), "string"),), literal.type, literal.type), ATOM)
 
     def construct(self, call: Call) -> tuple[str, int]:
         """One of the calls that every dialect spells alike, and how tightly it binds."""

@@ -37,8 +37,10 @@ def write_spine(writer: Writer, spine: Spine, facts: From, periods: From, name: 
     on_axis = {dim: Col(periods.alias, f"key_{n}", dim.expr.type) for n, dim in enumerate(spine.periods.keys, 1)}
     series = [dim for dim in spine.keys if dim not in on_axis or dim in spine.restarts]
 
+    named = [(name(dim), dim.expr.type) for dim in series]
+
     def series_of(source: From) -> list[tuple[Expr, str]]:
-        return [(Col(source.alias, name(dim), dim.expr.type), name(dim)) for dim in series]
+        return [(Col(source.alias, column, its_type), column) for column, its_type in named]
 
     ends = tuple([(Call(fn, (on_axis[spine.period],), kind), f"{fn}__period") for fn in ("min", "max")])
     shown = writer.add("periods shown", Select(ends, periods))

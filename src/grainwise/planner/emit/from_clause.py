@@ -64,7 +64,8 @@ class Joiner:
         routes: dict[Route, None] = {}
         joins = []
         for alias in aliases:
-            self.add_route(routes, root, home.routes[alias])
+            if alias != home.root:
+                self.add_route(routes, root, home.routes[alias])
         for route in routes:
             if route[-1].is_carried:
                 continue
@@ -164,7 +165,7 @@ class Joiner:
         home = self.home
         size = len(root) + 1
         routes = [home.routes[alias] for alias in home.tables(*columns)]
-        if max(map(len, routes), default=0) <= size:
+        if not routes or max(map(len, routes)) <= size:
             return self.joined(root, columns, [], also, bridges)
         kept = {home.routes[alias][:size] for alias in also}
         kept |= {r[:size] for r in routes if any(s.required or s.is_carried or not s.to_one for s in r[len(root) :])}

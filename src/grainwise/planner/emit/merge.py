@@ -48,8 +48,8 @@ class Merger:
         self.name = name
         self._stacked = 0
 
-    def select(self, frame: Frame, outputs: Sequence[Expr]) -> Select:
-        """The rows of `frame`, with `outputs` as unnamed columns."""
+    def select(self, frame: Frame, outputs: Sequence[Expr], keep_windows: bool = True) -> Select:
+        """The rows of `frame`, with `outputs` as unnamed columns. They may hold windows if `keep_windows`."""
         needs, windows = _needs(frame, outputs)
         stacked: Needs = {}
         sources = []
@@ -103,7 +103,7 @@ class Merger:
             if expr is not TRUE:
                 tests += conjuncts(rewrite(expr, read))
         select = Select(tuple(columns), sources[0] if sources else None, cross_joins(sources[1:]), tuple(tests))
-        return self.layered(select)
+        return self.layered(select, keep_windows)
 
     def stack(self, frame: Frame, needs: Needs) -> From:
         columns: list[tuple[Dim | Cell | Has, str, str]] = [(dim, self.name(dim), dim.expr.type) for dim in frame.keys]
@@ -125,7 +125,7 @@ class Merger:
         values[size:] = [(Call("pick", (value,), value.type), name) for value, name in values[size:]]
         return self.writer.add("merged", Select(tuple(values), stacked, group=size))
 
-    def layered(self, select: Select, keep_windows: bool = True) -> Select:
+    def layered(self, select: Select, keep_windows: bool) -> Select:
         """Move windows into earlier relations until none is inside another, and none comes after a filter."""
         exprs = [value for value, _ in select.columns]
         exprs += select.where

@@ -141,9 +141,9 @@ class Emitter:
 
     def regroup(self, rows: Regroup) -> From:
         inputs = self.inputs(rows)
-        select = self.merger.select(rows.frame, [*map(key, rows.keys), *inputs])
+        select = self.merger.select(rows.frame, [*map(key, rows.keys), *inputs], keep_windows=False)
         wish = next(iter(self.cells.get(rows, {}).values()), "groups")
-        return self.grouped(wish, rows, inputs, self.merger.layered(select, keep_windows=False))
+        return self.grouped(wish, rows, inputs, select)
 
     def inputs(self, rows: Rows) -> list[Expr]:
         found: dict[Expr, None] = {}

@@ -41,8 +41,10 @@ class Blocks:
         return cell
 
     def regrouped(self, keys: Grain, frame: Frame, value: Call, name: str) -> Cell:
-        inner = [cell.rows for cell in find(Cell, value, *frame.where) if isinstance(cell.rows, Regroup)]
-        stage = max((rows.stage + 1 for rows in inner if rows.keys == keys), default=0)
+        stage = 0
+        for cell in find(Cell, value, *frame.where):
+            if type(cell.rows) is Regroup and cell.rows.keys == keys:
+                stage = max(stage, cell.rows.stage + 1)
         return self.cell(Regroup(keys, frame, stage), value, name)
 
     def end(self, fn: str, name: str, value: Expr, where: tuple[Condition, ...] = ()) -> Cell:
@@ -118,7 +120,8 @@ class Blocks:
                 groups.append(group)
             where: dict[Expr, None] = {}
             for condition in part.where:
-                where |= dict.fromkeys(conjuncts(self.condition(home, condition) or TRUE))
+                for bound in conjuncts(self.condition(home, condition) or TRUE):
+                    where[bound] = None
             block = self._blocks[name, part] = Block(part.keys, name, tuple(groups), tuple(where), part.beside)
         return block
 

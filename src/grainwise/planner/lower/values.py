@@ -72,7 +72,7 @@ class Lowering:
         self.coverage = self.measures.coverage
 
     def value(self, value: Value, context: Context) -> Expr:
-        if context.kept is not None and not (isinstance(value, Metric) and "window" in value.kinds):
+        if context.kept is not None and not (type(value) is Metric and "window" in value.kinds):
             context = replace(context, kept=None)
         lowered = self._lowered.get((value, context))
         if lowered is None:

@@ -8,6 +8,8 @@ The shared block is as fine as the finest, and has one more key for each filter 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from grainwise.planner.lower.blocks import Blocks
@@ -54,9 +56,10 @@ def share_scans(blocks: Blocks, used: list[Block]) -> dict[Block, Derived]:
 def _member(home: Home, block: Block) -> _Member | None:
     plain: set[Expr] = set()
     dated: dict[Col, list[Expr]] = {}
-    for index, expr in enumerate((*block.groups, *block.where)):
+    # With nothing beside the rows, no filter pairs a date with an axis.
+    for index, expr in enumerate((*block.groups, *block.where) if block.beside else block.groups):
         columns = [expr] if type(expr) is Col else find(Col, expr)
-        own = [column for column in columns if column.table in home.routes]
+        own = [column for column in columns if column.table in home.routes] if block.beside else columns
         is_group = index < len(block.groups)
         paired = len(own) < len(columns)
         if len(own) == 1 and own[0].type in DATED and home.is_up(expr) and (is_group or paired):
@@ -103,7 +106,7 @@ def _share(blocks: Blocks, members: list[_Member]) -> dict[Block, Derived]:
         return _from_leader(blocks, members)
     if len(merging) == 1 and not leader.beside:
         return {}
-    own = [[condition for condition in block.where if _is_own(home, condition)] for block in merging]
+    own = [_own_filters(home, block) for block in merging]
     common = [condition for condition in own[0] if all(condition in others for others in own)]
     rest = [[condition for condition in conditions if condition not in common] for conditions in own]
     differing = {condition: None for conditions in rest for condition in conditions}
@@ -114,9 +117,11 @@ def _share(blocks: Blocks, members: list[_Member]) -> dict[Block, Derived]:
     return _derive(blocks, [block for block in merging if block != base], base, common)
 
 
-def _is_own(home: Home, condition: Expr) -> bool:
-    """Whether it reads only the home's tables, and no axis beside them."""
-    return home.routes.keys() >= {column.table for column in find(Col, condition)}
+def _own_filters(home: Home, block: Block) -> Sequence[Expr]:
+    """Those that read only the home's tables, and nothing beside them."""
+    if not block.beside:
+        return block.where
+    return [c for c in block.where if all(column.table in home.routes for column in find(Col, c))]
 
 
 def _from_leader(blocks: Blocks, members: list[_Member]) -> dict[Block, Derived]:

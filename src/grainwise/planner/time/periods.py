@@ -113,9 +113,12 @@ def finest(model: SemanticModel, dims: dict[Dim, Dim], date: Expr) -> tuple[Dim 
 
 def step_of(exprs: Iterable[Expr], date: Expr) -> str:
     """The finest unit, from a day down, by which some expressions on `date` tell its moments apart."""
-    units = [call.option for call in find(Call, *exprs) if call.fn in ("date_trunc", "extract")]
-    finer = [unit for unit in units if unit in SUB_DAY and date.type != "date"]
-    return max(finer, key=GRAINS.index, default="day")
+    step = "day"
+    if date.type != "date":
+        for call in find(Call, *exprs):
+            if call.fn in ("date_trunc", "extract") and call.option in SUB_DAY:
+                step = max(step, call.option, key=GRAINS.index)
+    return step
 
 
 def keeps_periods(shift: Shift, grain: str) -> bool:
@@ -207,7 +210,12 @@ def bounds(condition: Expr, date: Expr) -> Bounds:
         return None, None
     listed = condition.fn == "in"
     parts = [test("=", condition.args[0], value) for value in condition.args[1].args] if listed else condition.args
-    firsts, lasts = zip(*(bounds(part, date) for part in parts), strict=True)
+    firsts = []
+    lasts = []
+    for part in parts:
+        first, last = bounds(part, date)
+        firsts.append(first)
+        lasts.append(last)
     if condition.fn == "and":
         return _tightest("greatest", firsts), _tightest("least", lasts)
     return extreme("least", firsts), extreme("greatest", lasts)
@@ -215,6 +223,8 @@ def bounds(condition: Expr, date: Expr) -> Bounds:
 
 def _tightest(fn: str, limits: Iterable[Expr | None]) -> Expr | None:
     known = [limit for limit in limits if limit]
+    if len(known) == 1:
+        return known[0]
     literals = [limit for limit in known if type(limit) is Lit]
     return extreme(fn, literals) if literals else next(iter(known), None)
 
@@ -234,7 +244,7 @@ def _compared(condition: Expr, date: Expr) -> Bounds | None:
     if type(condition) is not Call or condition.fn not in ("=", "<", "<=", ">", ">="):
         return None
     subject, limit = condition.args
-    if not {Field, Col}.isdisjoint(map(type, walk(limit))):
+    if type(limit) is not Lit and any(type(node) in (Field, Col) for node in walk(limit)):
         return None
     if type(subject) is Call and (subject.fn, subject.option) == ("extract", "year"):
         if not (type(limit) is Lit and type(limit.value) is int and 1 < limit.value < 9999):

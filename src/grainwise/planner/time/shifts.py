@@ -115,8 +115,14 @@ class Mover:
         inner = list[Shift]()
         while True:
             index, move = moves[-1] if moves else (-1, None)
-            moved.groups |= {dim: seen_at(mine.expr, date, point) for dim, mine in dims.items() if dim.depth > index}
-            moved.filters |= {c: seen_at(c.expr, date, point) for c in filters if c.depth > index}
+            for dim, mine in dims.items():
+                if dim.depth > index:
+                    moved.groups[dim] = seen_at(mine.expr, date, point)
+            for condition in filters:
+                if condition.depth > index:
+                    moved.filters[condition] = seen_at(condition.expr, date, point)
+            if move is None:
+                return moved
             dims = {dim: mine for dim, mine in dims.items() if dim.depth <= index}
             filters = [condition for condition in filters if condition.depth <= index]
             moves = moves[:-1]
