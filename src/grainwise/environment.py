@@ -33,6 +33,7 @@ _SETTINGS: dict[str, tuple[Any, Any]] = {
     "GRAINWISE_FILE_DATE_ORDER": (tuple[str, ...], ()),
     "GRAINWISE_FILE_DECIMAL_MARK": (tuple[str, ...], ()),
     "GRAINWISE_FILE_ENCODING": (tuple[str, ...], ()),
+    "GRAINWISE_FILE_ROWS": (tuple[str, ...], ()),
     "GRAINWISE_FILE_SEPARATOR": (tuple[str, ...], ()),
     "GRAINWISE_IMPORT_DIR": (str, "import"),
     "GRAINWISE_MEMORY_LIMIT": (str, ""),

@@ -126,11 +126,11 @@ def test_a_revised_file_that_is_left_out_is_said_with_each_answer(tmp_path):
 
 def test_rows_that_are_in_two_files_are_said_with_each_answer(tmp_path):
     march = "id,amount\n1,5\n2,7\n3,1\n"
-    write(tmp_path, {"s_2024-03-31.csv": march, "s_2024-04-30.csv": "id,amount\n1,5\n2,7\n3,2\n4,9\n5,9\n"})
+    write(tmp_path, {"s/part-0.csv": march, "s/part-1.csv": "id,amount\n1,5\n2,7\n3,2\n4,9\n5,9\n"})
     write(tmp_path, {"t/shop=a/part-0.csv": march, "t/shop=b/part-0.csv": march})
     tables = catalog(tmp_path).tables
     [said] = [caveat.text for caveat in tables["s"].file_caveats if caveat.changes_rows]
-    assert "2 of the 3 rows of s_2024-03-31.csv are in other files too, such as s_2024-04-30.csv" in said
+    assert "2 of the 3 rows of part-0.csv are in other files too, such as part-1.csv" in said
     assert not any(caveat.changes_rows for caveat in tables["t"].file_caveats)
 
 

@@ -12,9 +12,10 @@ Evidence = Literal["enforced", "declared", "inferred"]
 class Caveat(Struct, frozen=True):
     """Something that reading a file left out, or could not be sure of."""
 
-    kind: Literal["row_left_out", "row_in_doubt", "stray_cell", "note"]
+    kind: Literal["row_left_out", "row_in_doubt", "snapshots", "stray_cell", "note"]
     text: str
     column: str | None = None
+    """That it is about. For snapshots, the one that tells them apart."""
     nearly: Literal["decimal", "date"] | None = None
     """The type that the column would have but for a stray cell."""
 

@@ -45,6 +45,9 @@ CODES = {
         "A measure would skip a row for which an asOf join finds no period. Add the period, or leave the row out.",
         sqlstate="23503",
     ),
+    "SNAPSHOTS_ADDED_UP": Code(
+        "A sum or a count would take the same things from several files. Group by the file, or filter to one."
+    ),
     "PERIODS_OVERLAP": Code(
         "An asOf join would find two rows, as their periods overlap. Correct them.", sqlstate="23505"
     ),

@@ -31,7 +31,7 @@ from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.nodes import DATED, NUMERIC, Table
 from grainwise.sql.quoting import quote_name
 
-_FORMAT = 9
+_FORMAT = 10
 _FAILED_CAST = re.compile(r"Conversion Error: (.*) when casting from source column (.*)")
 _CAST_WORDS = {
     "decimal": r"to (decimal|double|int)[\d(), ]*$",

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from grainwise.db.files.periods import PERIOD
 
+FILE_COLUMN = "source_file"
 KINDS = {
     **dict.fromkeys((".csv", ".tsv", ".csv.gz", ".tsv.gz", ".txt"), "csv"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz"), "json"),
@@ -96,6 +97,11 @@ def family(name: str) -> str | None:
     """``sales`` for ``sales_2024_01``, ``sales 2024-Q1`` and ``sales-part2``."""
     found = _SIBLING.fullmatch(name)
     return found["table"] if found else None
+
+
+def is_part(path: Path) -> bool:
+    """Whether it is named as one piece of a larger export."""
+    return bool(_PART.fullmatch(stem(path)) or re.search(r"[-_. ]part[-_ ]?\d+$", stem(path), re.IGNORECASE))
 
 
 def partition_values(path: Path, top: Path) -> dict[str, str | None]:

@@ -20,18 +20,19 @@ from grainwise.db.cache import digest
 from grainwise.db.copies import raise_if_passing
 from grainwise.db.files.cells import SCHEMAS, Cells, create_table, drop_texts
 from grainwise.db.files.csv import read_csv
+from grainwise.db.files.editions import Edition, neighbours
 from grainwise.db.files.faults import fault_of
 from grainwise.db.files.json import read_json
-from grainwise.db.files.layout import KINDS, Layout, ending, family, partition_values, stem, top_of
+from grainwise.db.files.layout import FILE_COLUMN, KINDS, Layout, ending, family, partition_values, stem, top_of
 from grainwise.db.files.periods import dated, overlapping
 from grainwise.db.files.resting import StillWrittenError, stamp_of
+from grainwise.db.files.snapshots import Pair, Side, caveat_of, spread
 from grainwise.db.files.stated import stated_for
 from grainwise.problems import Error, listed
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.quoting import quote_name, quote_text
 
 MANIFEST = "SELECT manifest FROM grainwise_parts.manifest"
-FILE_COLUMN = "source_file"
 _PARTS = "grainwise_parts"
 _PART_NUMBER = "grainwise_part"
 _TRIES = 3
@@ -229,21 +230,56 @@ class Loading:
 
     def _create(self, table: _Table, origin: Origin) -> None:
         first = table.parts[0]
+        repeats: list[Caveat] = []
         if table.is_group:
             origin.caveats += self._check_parts(table, origin)
         if first.kind == "parquet":
             origin.in_place = [stamp_of(part.path) for part in table.parts]
             cells = None
+        elif table.is_group:
+            cells, repeats = self._stacked(table)
         else:
-            cells = self._stacked(table) if table.is_group else self._read(first)
+            cells = self._read(first)
         try:
             if cells is None:
                 self.connection.execute(f"CREATE VIEW main.{quote_name(table.name, DIALECT)} AS {_in_place(table)}")
-                return
-            caveats, origin.written = create_table(self.connection, table.name, cells, stated_for(first.path.name))
+                caveats: list[Caveat] = []
+            else:
+                caveats, origin.written = create_table(self.connection, table.name, cells, stated_for(first.path.name))
         except (Error, duckdb.Error) as error:
             raise self._unreadable(origin.file, error) from error
+        if table.is_group and not stated_for(first.path.name).adds_up:
+            caveats += self._snapshots(table) or repeats
         origin.caveats += _of_file(origin.file, caveats)
+
+    def _snapshots(self, table: _Table) -> list[Caveat]:
+        pairs = neighbours([part.path for part in table.parts])
+        doubts = []
+        for earlier, later in (pairs[n] for n in spread(len(pairs))):
+            differing = [name for name, value in earlier.added.items() if later.added[name] != value]
+            if not differing:
+                continue
+            try:
+                sides = Side(earlier.label, self._rows(table, earlier)), Side(later.label, self._rows(table, later))
+                caveat = caveat_of(self.connection, Pair(*sides, differing[-1]))
+            except duckdb.Error as error:
+                raise_if_passing(error, table.label)
+                caveat = Caveat("row_in_doubt", f"{earlier.label} and {later.label} cannot be compared for repeats.")
+            if caveat and caveat.kind == "snapshots":
+                return [caveat]
+            if caveat:
+                doubts.append(caveat)
+        return doubts[:1]
+
+    def _rows(self, table: _Table, edition: Edition) -> str:
+        """Parquet is read from those files alone, since a filter on the view would open them all."""
+        if table.parts[0].kind == "parquet":
+            return f"FROM {_parquet(edition.paths, 'union_by_name = true, hive_partitioning = false')}"
+        names = [quote_name(name, DIALECT) for name in edition.added]
+        values = ("NULL" if value is None else quote_text(value, DIALECT) for value in edition.added.values())
+        tests = (f"{name} IS NOT DISTINCT FROM {value}" for name, value in zip(names, values, strict=True))
+        stored = f"main.{quote_name(table.name, DIALECT)}"
+        return f"SELECT * EXCLUDE ({', '.join(names)}) FROM {stored} WHERE {' AND '.join(tests)}"
 
     def _check_parts(self, table: _Table, origin: Origin) -> list[Caveat]:
         """Reads each, and returns what has to be said of them."""
@@ -277,8 +313,11 @@ class Loading:
                 caveats += _of_file(part.label, self._kept(part).caveats)
         return caveats
 
-    def _stacked(self, table: _Table) -> Cells:
-        """Types are given to all the parts at once: 01/02/2024 in one is settled by 13/02/2024 in the next."""
+    def _stacked(self, table: _Table) -> tuple[Cells, list[Caveat]]:
+        """The cells of all the parts, and what is to be said if many of their rows are alike.
+
+        Types are given to all at once: 01/02/2024 in one part is settled by 13/02/2024 in the next.
+        """
         top = top_of([part.path for part in table.parts])
         selects = []
         plain = set()
@@ -305,7 +344,7 @@ class Loading:
             raise self._unreadable(table.label, error) from error
         typed = [column for column, row in zip(names, found, strict=True) if row[1] != "VARCHAR"]
         known = [column for column, name in names.items() if name.lower() in plain]
-        return Cells(names, caveats, typed, known, all(self._kept(part).decimal_point for part in table.parts))
+        return Cells(names, [], typed, known, all(self._kept(part).decimal_point for part in table.parts)), caveats
 
     def _repeats(self, table: _Table, columns: list[str]) -> list[Caveat]:
         """A copy or a snapshot, whatever its name. Rows that repeat within their own file are no sign of one."""

@@ -13,20 +13,24 @@ ENCODING = "GRAINWISE_FILE_ENCODING"
 SEPARATOR = "GRAINWISE_FILE_SEPARATOR"
 DATE_ORDER = "GRAINWISE_FILE_DATE_ORDER"
 DECIMAL_MARK = "GRAINWISE_FILE_DECIMAL_MARK"
+ROWS = "GRAINWISE_FILE_ROWS"
 _CHOICES = {
     SEPARATOR: {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " ", "none": "\x1f"},
     DATE_ORDER: {"dmy": "day first", "mdy": "month first", "ymd": "year first"},
     DECIMAL_MARK: {"point": "1,234.5", "comma": "1.234,5"},
+    ROWS: {"add": "add"},
 }
 
 
 class Stated(NamedTuple):
-    """Each is empty if nothing is stated. The last two are styles of `cell_formats`."""
+    """Each is empty if nothing is stated. The styles are those of `cell_formats`."""
 
     encoding: str
     separator: str
     date_style: str
     number_style: str
+    adds_up: str
+    """That the files of one table do, although the same things are in each."""
 
 
 def all_stated() -> list[tuple[str, ...]]:

@@ -22,6 +22,7 @@ from grainwise.service.query.automatic.watcher import Watcher
 from grainwise.service.query.compiling import read_query
 from grainwise.service.query.guesses import left_out
 from grainwise.service.query.matching import unmatched_filters
+from grainwise.service.query.snapshots import check_snapshots
 from grainwise.service.query.spellings import split_filters, split_groups
 from grainwise.service.results import ArrowResult, Cursor, Result
 from grainwise.service.source.claims import ClaimTests
@@ -134,13 +135,13 @@ def _with_file_caveats(engine: Engine, compiled: Compiled) -> Compiled:
     """Adds a warning for each row that was left out of a file which the query reads, itself or through a roll-up."""
     model = compiled.request.model
     objects = list(compiled.objects)
-    if model.restricted:
-        return compiled
     for name in compiled.rollups:
         from grainwise.service.query.rollups import objects_under
 
         objects += objects_under(engine, model, name)
-    notes = left_out(engine, [model.objects[name].table for name in objects])
+    notes = check_snapshots(engine, compiled.request, objects)
+    if not model.restricted:
+        notes += left_out(engine, [model.objects[name].table for name in objects])
     return replace(compiled, warnings=(*compiled.warnings, *notes)) if notes else compiled
 
 
