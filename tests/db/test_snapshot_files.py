@@ -107,6 +107,13 @@ def test_in_dated_folders(tmp_path, name, by, form):
     assert len(ask(tmp_path, "SELECT File, Amount", model(by)).rows) == 3
 
 
+def test_a_drafts_examples_keep_the_files_apart(tmp_path):
+    with grainwise.connect(written(tmp_path, SNAPSHOTS["every amount changes"])) as db:
+        draft = db.draft_model()
+        results = [db.query(draft, example["query"]) for example in draft.to_dict()["examples"]]
+    assert results and all("Source File" in result.columns for result in results)
+
+
 def test_a_few_rows_in_two_files_are_said(tmp_path):
     [said] = ask(written(tmp_path, "i + 58 * m AS order_id, 5 AS amount", "parquet"), "SELECT Amount").warnings
     assert "2 of the 60 values of 'order_id'" in said.message

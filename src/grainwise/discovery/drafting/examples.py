@@ -41,6 +41,7 @@ def draft_examples(objects: list[Object], dimensions: list[Entry], values: list[
         named = [d for d in reached if d.field is d.owner.caption and d.owner is not owner and not d.guess]
         groups = [d for d in (*named, *reached) if d.field and d.field.use == "label" and _is_readable(d)]
         splits = split_by[best.spec.get("measure", best.name)] if best else []
+        splits = [*splits, *(d.name for d in offered[owner] if _tells_snapshots_apart(d))]
         groups = [group for group in groups if group.name not in splits]
         many = [d for d in named if d.owner.rows > _READABLE_GROUPS and not splits]
         examples += [_example(measure, [month.name, *splits], month.name, "asc") for month in months[:1]]
@@ -50,6 +51,11 @@ def draft_examples(objects: list[Object], dimensions: list[Entry], values: list[
             select = {"dimensions": splits, "measures": [measure]}
             examples.append({"name": "total", "description": f"{measure}.", "query": {"select": select}})
     return list({example["name"]: example for example in examples}.values())
+
+
+def _tells_snapshots_apart(dimension: Entry) -> bool:
+    columns = {caveat.column for caveat in dimension.owner.table.file_caveats if caveat.kind == "snapshots"}
+    return dimension.field is not None and dimension.field.column.name in columns and "timeGrain" not in dimension.spec
 
 
 def _is_when(month: Entry) -> bool:
