@@ -192,6 +192,8 @@ class Measure(Struct, frozen=True, eq=False):
     automatic: bool = False
     summed: tuple[str, ...] = ()
     """The other facts whose columns it reads, each summed per key first."""
+    members: tuple[tuple[str, str], ...] = ()
+    """Each shared dimension that its `grain` or `filterContext` names, with the member that this means for its rows."""
 
     @property
     def measures(self) -> tuple[Measure, ...]:

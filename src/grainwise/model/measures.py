@@ -70,7 +70,29 @@ def resolve_measure(scope: Scope, name: str, spec: MeasureSpec) -> Measure:
     conditions = tuple(part for entry in filters for part in conjuncts(entry))
     summed = tuple({node.fact: None for node in find(Summed, *args)})
     empty = ZERO if aggregate.fn == "count" else default
-    return Measure(name, spec, home, aggregate, conditions, empty, kind, tuple(included), notes, summed=summed)
+    members = tuple(_lifted_members(scope.model, spec, home))
+    return Measure(
+        name, spec, home, aggregate, conditions, empty, kind, tuple(included), notes, summed=summed, members=members
+    )
+
+
+def _lifted_members(model: SemanticModel, spec: MeasureSpec, home: str) -> Iterator[tuple[str, str]]:
+    """For a payment, lifting the shared Date lifts Payment Date, and not its invoice's date."""
+    lifts = [lift for lift in (spec.grain, spec.filter_context) if lift]
+    for name in dict.fromkeys(name for lift in lifts for name in (*lift.exclude, *lift.keep_only)):
+        if name in model.dimensions and (members := model.dimensions[name].spec.shared):
+            picked = [member for member in members if member in spec.uses]
+            yield from ((name, member) for member in picked or _nearest(model, home, members))
+
+
+def _nearest(model: SemanticModel, home: str, dimensions: list[str]) -> list[str]:
+    above = model.graph.reached(home)
+    joins = {}
+    for name in dimensions:
+        objects = objects_read(model.dimensions[name].expr)
+        if above.keys() >= set(objects):
+            joins[name] = max((len(above[other][0]) for other in objects), default=0)
+    return [name for name in joins if joins[name] == min(joins.values())]
 
 
 def _faults(spec: MeasureSpec) -> Iterator[tuple[str, str]]:

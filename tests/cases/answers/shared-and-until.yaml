@@ -111,3 +111,24 @@ a week may start on any day:
   data: {sales: [['2022-01-05'], ['2022-01-06'], ['2022-01-12'], ['2022-01-13']]}
   query: {select: {dimensions: [Week], measures: [Sale Count]}}
   rows: [['2021-12-30', 1], ['2022-01-06', 2], ['2022-01-13', 1]]
+a grain that excludes a shared dimension lifts the measure's own member:
+  model: *model
+  adds: &lifts
+    measures:
+      All Targets: {expression: '{[Target].[Amount]}', grain: {exclude: [Team]}}
+      Ever: {expression: '{[Order].[Amount]}', uses: [Placed], filterContext: {exclude: [Date]}}
+  data: *data
+  query: {select: {dimensions: [Target Team], measures: [Target, All Targets]}}
+  rows: [[a, 20, 50], [c, 30, 50]]
+as does a lifted filter:
+  model: *model
+  adds: *lifts
+  data: *data
+  query: {select: {measures: [Booked, Ever]}, where: [{field: Placed, op: '=', value: 2024-02}]}
+  rows: [[7, 12]]
+but not for its other date:
+  model: *model
+  adds: *lifts
+  data: *data
+  query: {select: {measures: [Booked, Ever]}, where: [{field: Shipped, op: '=', value: 2024-02}]}
+  rows: [[5, 5]]

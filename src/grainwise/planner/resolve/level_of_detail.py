@@ -19,6 +19,8 @@ def keeps_dim(measure: Measure, dim: Dim) -> bool:
     names.update(name for shared in find(Shared, dim.expr) for name in shared.members)
     if not names.isdisjoint(grain.include):
         return True
+    if any(member in names and shared in grain.exclude for shared, member in measure.members):
+        return False
     if grain.keep_only:
         return not names.isdisjoint(grain.keep_only) and names.isdisjoint(grain.exclude)
     return grain.mode == "RELATIVE" and names.isdisjoint(grain.exclude)
@@ -44,6 +46,7 @@ def keeps_filter(model: SemanticModel, measure: Measure, condition: Condition) -
         return True
 
     def mentions(names: list[str]) -> bool:
+        names = [*names, *(member for shared, member in measure.members if shared in names)]
         return any(_is_same(model, name, *field) for name in names for field in condition.fields)
 
     if context.keep_only:
