@@ -41,6 +41,8 @@ def db():
     [
         "SELECT sum(fee) FROM orders",
         "SELECT shop, avg(fee) FROM orders WHERE cur IN ('EUR', 'JPY') GROUP BY 1",
+        "SELECT sum(CASE WHEN cur <> 'USD' THEN fee END) FROM orders",
+        "SELECT sum(fee) FILTER (WHERE cur IN ('EUR', 'JPY')) FROM orders",
         "SELECT sum(amount * vat) FROM lines",
         "SELECT sum(amount - cost) FROM lines",
         f"SELECT shop, sum(amount) FROM {JOINED} GROUP BY 1",

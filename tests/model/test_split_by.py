@@ -77,6 +77,8 @@ def db(tmp_path_factory):
         "SELECT SUM(Sale.amount * Sale.tax)",
         "SELECT SUM(Sale.amount / (1 + Sale.tax))",
         "SELECT SUM(Refund.id * Refund.tax * Refund.rate)",
+        "SELECT SUM(CASE WHEN Sale.code <> 'USD' THEN Sale.amount ELSE 0 END)",
+        f"SELECT SUM(r) FILTER (WHERE Currency IN ('EUR', 'JPY')) FROM {GROUPS}",
         "SELECT Currency, Shop, Place",
         "SELECT Currency, Shop, Best",
         'SELECT Currency, "Ticket Place"',

@@ -76,7 +76,9 @@ def _is_in_units(use: Use, split: _Split, splits: list[_Split]) -> bool:
         is_rate = _is_among(read, split.rates) or names_a_conversion(read.column) or read.home in looked_up
         if is_rate and _column(read) not in split.amount:
             return False
-    if any(_is_among(read, split.by) for inner in _within(use) for read in inner.value.tests):
+    # A test of the currency converts, unless it only picks the rows that count. What those have is `given`.
+    only_picks = all(read.given for read in reads if _column(read) in split.amount)
+    if not only_picks and any(_is_among(read, split.by) for inner in _within(use) for read in inner.value.tests):
         return False
     amounts = {column for other in splits if other.by == split.by for column in other.amount}
     return not any(_is_share(inner, amounts) for inner in _within(use))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from grainwise.model.elements import Field, Measure, Metric, Ref, SemanticModel, Value
 from grainwise.names.vocabulary import CONVERSIONS, CURRENCY_CODES
 from grainwise.names.words import says, words
-from grainwise.sql.nodes import NULL, NUMERIC, Call, Expr, find
+from grainwise.sql.nodes import NULL, NUMERIC, ZERO, Call, Expr, conjuncts, find
 
 RANKS = ("rank", "dense_rank", "row_number", "ntile", "percent_rank", "cume_dist")
 _PICKS_OR_COUNTS = ("count", "min", "max", "any_value", "mode", "first", "last", "listagg")
@@ -39,6 +39,9 @@ def units_in(expr: Expr, own: Callable[[Expr], set[Unit]], converts: Callable[[E
         return set()
     if expr.fn == "case":
         values, others = (*expr.args[1::2], expr.args[-1]), expr.args[:-1:2]
+        if len(values) == 2 and values[1] in (NULL, ZERO):
+            # It only picks rows, and those of `currency <> 'EUR'` are still unlike.
+            others = tuple(filter(may_leave_one, conjuncts(others[0])))
     elif expr.fn in ("/", "over", "nullif"):
         values, others = expr.args[:1], expr.args[1:] if expr.fn == "/" else ()
     else:
@@ -51,6 +54,16 @@ def units_in(expr: Expr, own: Callable[[Expr], set[Unit]], converts: Callable[[E
         cancelled = {unit.kind for unit in units_in(expr.args[1], own, converts)}
         return {unit for unit in found if unit.kind not in cancelled}
     return found
+
+
+def may_leave_one(test: Expr) -> bool:
+    """Whether a condition has the shape of one that leaves one value of what it tests."""
+    if not isinstance(test, Call):
+        return False
+    if test.fn == "in":
+        values = test.args[1]
+        return isinstance(values, Call) and values.fn == "list" and len(values.args) == 1
+    return test.fn in ("=", "is_null")
 
 
 def split_measures(model: SemanticModel) -> list[Measure]:

@@ -89,7 +89,6 @@ def _value_form(model: SemanticModel, value: Value, forms: dict[str, Form]) -> F
         calls, places = _read(value.name, value.aggregate.call(), *value.filters)
         is_odd = bool(value.summed or spec.uses or spec.filter_context or spec.split_by)
         is_odd = is_odd or any(note.severity == "error" for note in value.notes)
-        is_odd = is_odd or any(note.severity == "error" for note in value.notes)
         grain = spec.grain and (spec.grain.mode, len(spec.grain.include), len(spec.grain.keep_only))
         named = (*spec.grain.include, *spec.grain.keep_only, *spec.grain.exclude) if spec.grain else ()
         outline = value.name if is_odd else (calls, spec.total, grain, spec.allow_fan_out, bool(value.filters))
@@ -110,6 +109,8 @@ def _value_form(model: SemanticModel, value: Value, forms: dict[str, Form]) -> F
         is_odd_metric = (
             metric.population or metric.until or metric.then or any(model.dimensions[d].spec.shared for d in named)
         )
+        if metric.window_function and any(measure.spec.split_by for measure in value.measures):
+            is_odd_metric = True
         outline = value.name if is_odd_metric else (_read(value.name, *exprs)[0], roles, sizes, inputs)
 
     if not parts and not named:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from grainwise.model.elements import Condition, Field, Measure, Metric, SemanticModel
-from grainwise.model.units import Unit, input_units
+from grainwise.model.units import Unit, input_units, may_leave_one
 from grainwise.planner.plan import Context, Dim
 from grainwise.planner.reach.routes import Home
 from grainwise.planner.resolve.level_of_detail import keeps_dim
 from grainwise.planner.resolve.request import Request
 from grainwise.problems import Error
-from grainwise.sql.nodes import Call, Expr, conjuncts, find
+from grainwise.sql.nodes import Expr, conjuncts, find
 
 
 def check_split(request: Request, home: Home, measure: Measure, context: Context, names: list[str]) -> None:
@@ -67,9 +67,4 @@ def split_required(measure: str, dimension: str, hint: str) -> Error:
 
 
 def leaves_one(test: Expr, subject: Expr) -> bool:
-    if not isinstance(test, Call) or test.args[:1] != (subject,) or any(find(Field, *test.args[1:])):
-        return False
-    if test.fn == "in":
-        values = test.args[1]
-        return isinstance(values, Call) and values.fn == "list" and len(values.args) == 1
-    return test.fn in ("=", "is_null")
+    return may_leave_one(test) and test.args[0] == subject and not find(Field, *test.args[1:])

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from grainwise.model.elements import Field
-from grainwise.model.units import RANKS, Unit, is_conversion, is_rate, split_measures, units_in, units_of
+from grainwise.model.units import RANKS, Unit, is_conversion, is_rate, may_leave_one, split_measures, units_in, units_of
 from grainwise.planner.resolve.request import Request
 from grainwise.planner.resolve.split_by import is_one_value, shows, split_required
 from grainwise.sql.aggregates import SPREADS
@@ -98,10 +98,4 @@ class UnlikeAmounts:
 
 def _pinning(select: Select) -> list[Expr]:
     """The conditions that may leave one value of what they read. A join on it may, or may hand it to another column."""
-    found = [condition for join in select.joins for condition in join.on]
-    for condition in select.where:
-        if isinstance(condition, Call):
-            is_one = condition.fn == "in" and len(condition.args[1].args) == 1
-            if is_one or condition.fn in ("=", "is_null"):
-                found.append(condition)
-    return found
+    return [*(condition for join in select.joins for condition in join.on), *filter(may_leave_one, select.where)]
