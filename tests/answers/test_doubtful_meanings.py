@@ -18,6 +18,8 @@ dataObjects:
       rate: {abstractType: float, numClass: non-additive}
       override: {abstractType: float}
       day: {abstractType: date}
+      capped: {expression: "least({amount}, 60)", abstractType: float}
+      large: {expression: "{amount} > 90", abstractType: boolean}
     joins: &to_a [{joinType: many-to-one, joinTo: A, columnsFrom: [id], columnsTo: [id]}]
   R: {code: r, columns: {id: {abstractType: int}, amount: {abstractType: float}, yr: {abstractType: int}}, joins: *to_a}
 measures:
@@ -72,6 +74,8 @@ def test_a_formula_over_two_facts_adds_up_no_year_or_rate(database, formula, exp
         ("CASE WHEN {[S].[amount]} < 0 THEN -{[S].[amount]} ELSE 0 END - {[R].[amount]}", [(18,)]),
         ("CASE WHEN {[S].[yr]} = 2023 THEN {[S].[amount]} ELSE 0 END - {[R].[amount]}", [(88,)]),
         ("abs(coalesce({[S].[amount]}, 0)) - {[R].[amount]}", [(118,)]),
+        ("{[S].[capped]} - {[R].[amount]}", [(25,)]),
+        ("CASE WHEN {[S].[large]} THEN {[S].[amount]} END - {[R].[amount]}", [(95,)]),
         ("abs({[S].[amount]} - {[R].[amount]})", [(65,)]),
         ("CASE WHEN {[S].[amount]} > {[R].[amount]} THEN 1 ELSE 0 END", [(1,)]),
         ("CASE WHEN {[S].[amount]} IS NULL THEN 0 ELSE {[S].[amount]} END - {[R].[amount]}", [(58,)]),

@@ -63,7 +63,8 @@ class SumsPerKey:
 
     def _needs_its_row(self, fact: str, node: Expr) -> bool:
         """Whether `node` must be computed for each row and then summed: the sum of prices times quantities."""
-        if any(column.expr == node for column in self.model.objects[fact].columns.values()):
+        columns = [column.expr for column in self.model.objects[fact].columns.values()]
+        if node in columns:
             return True
         if not isinstance(node, Call):
             return False
@@ -86,7 +87,9 @@ class SumsPerKey:
                 # It picks the rows whose amounts count.
                 return True
             calls = find(Call, *conditions)
-            return not all(map(self._is_amount, tested)) or any(map(_compared_codes, calls))
+            return not all(map(self._is_amount, tested)) or any(
+                call in columns or _compared_codes(call) for call in calls
+            )
         return node.fn == "date_diff"
 
     def _goes_by_sign(self, node: Call) -> bool:
