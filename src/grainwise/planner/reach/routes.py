@@ -119,6 +119,7 @@ class Home:
         self._keys: dict[Route, tuple[tuple[Expr, ...], tuple[Expr, ...]]] = {}
         self._places: dict[Place, Route | None] = {}
         self._bound: dict[Expr, Expr | None] = {}
+        self._tables: dict[Expr, list[str]] = {}
 
     def alias(self, route: Route) -> str:
         if route not in self._aliases:
@@ -267,8 +268,8 @@ class Home:
         for expr in exprs:
             if type(expr) is Col:
                 aliases: Iterable[str] = (expr.table,)
-            elif not (aliases := self._above.tables.get(expr, ())):
-                aliases = [column.table for column in find(Col, expr)]
+            elif not (aliases := self._above.tables.get(expr) or self._tables.get(expr, ())):
+                aliases = self._tables[expr] = [column.table for column in find(Col, expr)]
             for alias in aliases:
                 if alias in self.routes:
                     found[alias] = None
