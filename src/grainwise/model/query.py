@@ -42,9 +42,12 @@ class Coalesce(Shape):
     alias: str = Field("", alias="as")
 
 
+def _name_or_coalesce(value: object) -> str:
+    return "<coalesce>" if isinstance(value, dict) or type(value) is Coalesce else "<name>"
+
+
 SelectedDimension = Annotated[
-    Annotated[Name, Tag("<name>")] | Annotated[Coalesce, Tag("<coalesce>")],
-    Discriminator(lambda value: "<coalesce>" if isinstance(value, dict | Coalesce) else "<name>"),
+    Annotated[Name, Tag("<name>")] | Annotated[Coalesce, Tag("<coalesce>")], Discriminator(_name_or_coalesce)
 ]
 
 

@@ -174,11 +174,10 @@ def _compile(request: Request, dialect: Dialect, locate: Locate | None, cap: int
     body, columns, plan, notes = select_for(request, writer.router, writer, cap)
     if query.output:
         body, columns = arrange(body, columns, query.output, dialect)
-    warnings = (
-        *(model.warnings if query.define else ()),
-        *notes,
-        *(problem for problem in writer.warnings.values() if problem not in notes),
-    )
+    warnings = [*model.warnings, *notes] if query.define else [*notes]
+    for problem in writer.warnings.values():
+        if problem not in notes:
+            warnings.append(problem)
     statement = writer.statement(body)
     used: Mapping[str, object] = {}
     if model.parameters or query.parameters:
@@ -191,7 +190,7 @@ def _compile(request: Request, dialect: Dialect, locate: Locate | None, cap: int
         sql,
         dialect.name,
         columns,
-        warnings,
+        tuple(warnings),
         request,
         writer.claims,
         writer.steps,

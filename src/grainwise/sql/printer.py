@@ -193,7 +193,7 @@ class Printer:
         if isinstance(value, bool):
             return "TRUE" if value else "FALSE"
         if isinstance(value, (int, Decimal)):
-            text = f"{value:f}" if isinstance(value, Decimal) else f"{value:d}"
+            text = f"{value:d}" if isinstance(value, int) else f"{value:f}"
             if "." not in text or "literal.decimal" not in self.dialect.templates:
                 return f"({text})" if text[0] == "-" else text
             parts = Lit(text, "string"), Lit(len(text.partition(".")[2]), "int")

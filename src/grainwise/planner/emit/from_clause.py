@@ -48,6 +48,12 @@ class Joiner:
     ) -> Select:
         """The table at `root`, joined to every table that is read."""
         joins = self.joins(root, (*self.home.tables(*columns, *where), *also), where)
+        return self.select_from(root, joins, columns, where, bridges)
+
+    def select_from(
+        self, root: Route, joins: list[Join], columns: list[Expr], where: Sequence[Expr], bridges: Sequence[Join]
+    ) -> Select:
+        """The table at `root` with these joins, and with those that the planner's own nodes need."""
         lookups: dict[Expr, Join] = {}
         outputs = []
         for column in columns:
@@ -162,11 +168,18 @@ class Joiner:
         self, root: Route, columns: list[Expr], also: Sequence[str] = (), bridges: Sequence[Join] = ()
     ) -> Select:
         """As `joined`, with each chain of parents joined from its far end: 25 nations to customers, not to lines."""
+        read = self.home.tables(*columns)
+        for alias in read:
+            if len(self.home.routes[alias]) > len(root) + 1:
+                joins, columns = self.chains(root, columns, also)
+                return self.joined(root, columns, [], also, (*joins, *bridges))
+        return self.select_from(root, self.joins(root, (*read, *also)), columns, (), bridges)
+
+    def chains(self, root: Route, columns: list[Expr], also: Sequence[str]) -> tuple[list[Join], list[Expr]]:
+        """A join to each chain that can be folded, and `columns` as read through those."""
         home = self.home
         size = len(root) + 1
         routes = [home.routes[alias] for alias in home.tables(*columns)]
-        if not routes or max(map(len, routes)) <= size:
-            return self.joined(root, columns, [], also, bridges)
         kept = {home.routes[alias][:size] for alias in also}
         kept |= {r[:size] for r in routes if any(s.required or s.is_carried or not s.to_one for s in r[len(root) :])}
         kept |= {r[:size] for r in routes if len(r) >= size and not self.model.is_plain(r[size - 1].link)}
@@ -174,7 +187,7 @@ class Joiner:
         for start in {route[:size]: None for route in routes if len(route) > size and route[:size] not in kept}:
             join, columns = self.chain(start, columns)
             joins.append(join)
-        return self.joined(root, columns, [], also, (*joins, *bridges))
+        return joins, columns
 
     def chain(self, route: Route, exprs: Sequence[Expr]) -> tuple[Join, list[Expr]]:
         """A join to all that `exprs` read at the end of `route` and beyond, and `exprs` as read through it."""

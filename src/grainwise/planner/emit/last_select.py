@@ -62,9 +62,13 @@ def stack_sections(merger: Merger, request: Request, sections: list[Section], fl
     parts = []
     for section in sections:
         keys = section.frame.keys
-        dims = [key(dim) if dim in keys else pad(dim.expr.type) for dim in request.dims]
-        flags = [ZERO if dim in keys else ONE for dim in flagged]
-        parts.append(merger.select(section.frame, [*dims, *section.values, *flags]))
+        outputs: list[Expr] = []
+        for dim in request.dims:
+            outputs.append(key(dim) if dim in keys else pad(dim.expr.type))
+        outputs += section.values
+        for dim in flagged:
+            outputs.append(ZERO if dim in keys else ONE)
+        parts.append(merger.select(section.frame, outputs))
     if len(parts) == 1:
         return parts[0]
     names = [*map(merger.name, request.dims), *(merger.writer.column(value, value.name) for value in request.values)]

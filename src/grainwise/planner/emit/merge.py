@@ -152,11 +152,14 @@ class Merger:
 
 
 def _windows(exprs: Sequence[Expr]) -> list[Call]:
-    found: dict[Call, None] = {}
-    for node in walk(*exprs):
-        if type(node) is Call and node.fn == "over":
-            found[node] = None
-    return [*found]
+    """Outer ones first."""
+    found = []
+    for expr in exprs:
+        if expr.args:
+            if type(expr) is Call and expr.fn == "over":
+                found.append(expr)
+            found += _windows(expr.args)
+    return found
 
 
 def _needs(frame: Frame, outputs: Sequence[Expr]) -> tuple[Needs, list[Among]]:

@@ -86,8 +86,10 @@ class Measures:
 
     def rows(self, measure: Measure, context: Context) -> tuple[Block, ...]:
         """The relation whose groups `measure` puts in a result, with nothing lifted, if it reaches the grain."""
-        if not all(map(self.router[measure.home].bind_dim, context.grain)):
-            return ()
+        home = self.router[measure.home]
+        for dim in context.grain:
+            if not home.bind_dim(dim):
+                return ()
         return (self.blocks.rows(measure, self.mover.slice(self.within_reach(measure, context))),)
 
     def leaf(self, measure: Measure, context: Context) -> Expr:

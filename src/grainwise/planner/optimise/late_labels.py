@@ -145,7 +145,11 @@ def _day_under(home: Home, group: Expr) -> Expr:
 
 
 def _starts(route: Route) -> set[Route]:
-    return {route[:size] for size in range(1, len(route) + 1)}
+    starts = set()
+    while route:
+        starts.add(route)
+        route = route[:-1]
+    return starts
 
 
 def rows_at(home: Home, route: Route, hints: Hints) -> float:
@@ -163,7 +167,10 @@ def rows_at(home: Home, route: Route, hints: Hints) -> float:
 def values_of(home: Home, group: Expr, hints: Hints) -> int:
     """The engine's estimate, or a guess. A calendar table holds far more days than its facts do."""
     if group.type in DATED:
-        return next((_GUESSED_VALUES.get(c.option, _DAYS) for c in find(Call, group) if c.fn == "date_trunc"), _DAYS)
+        for call in find(Call, group):
+            if call.fn == "date_trunc":
+                return _GUESSED_VALUES.get(call.option, _DAYS)
+        return _DAYS
     if type(group) is Col and group.table in home.routes:
         table = home.model.objects[home.object_at(home.routes[group.table])].table
         if counted := hints.distinct(table, group.name):

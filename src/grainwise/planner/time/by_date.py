@@ -30,7 +30,7 @@ def by_date(request: Request) -> Request:
 
 
 def _depends(model: SemanticModel, value: Value) -> bool:
-    if not isinstance(value, Metric):
+    if type(value) is not Metric:
         return False
     if value.spec.by_date or value.spec.any_date:
         return True

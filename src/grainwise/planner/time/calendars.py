@@ -110,7 +110,7 @@ def calendar_claims(model: SemanticModel, context: Context, date: Expr) -> Itera
     if not isinstance(date, Field) or date.type != "date":
         return
     owner = model.objects[date.place[-1].object]
-    for name in year_columns(model, owner)[:1]:
+    for name in model.derived((year_columns, owner.name), lambda: year_columns(model, owner))[:1]:
         yield YearOfDate(owner.name, _unplaced(date), _unplaced(owner.columns[name].expr))
     if owner.name in model.calendars or not may_be_calendar(model, owner):
         return
