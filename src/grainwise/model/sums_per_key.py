@@ -12,7 +12,7 @@ from grainwise.model.elements import Field, SemanticModel, Summed, objects_read
 from grainwise.names.vocabulary import FLOWS, LEVELS, QUANTITIES
 from grainwise.names.words import says, words
 from grainwise.problems import Error
-from grainwise.sql.nodes import NULL, NUMERIC, ZERO, Call, Expr, find, rewrite
+from grainwise.sql.nodes import NULL, NUMERIC, ZERO, Call, Expr, any_of, find, rewrite, test, when
 
 _BY_SIZE = ("<", "<=", ">", ">=")
 _EQUALITIES = ("=", "<>", "in")
@@ -40,7 +40,7 @@ class SumsPerKey:
         return field.place[0].object not in self.model.graph.reached(self.home)
 
     def read(self, expr: Expr) -> Expr:
-        return rewrite(expr, self._summed)
+        return rewrite(rewrite(expr, self._summed), _absent_as_zero)
 
     def _summed(self, node: Expr) -> Expr | None:
         fields = find(Field, node)
@@ -184,6 +184,31 @@ class SumsPerKey:
         if not (objects[home].columns.keys() >= set(near) and objects[fact].columns.keys() >= set(far)):
             raise Error()
         return Summed(objects[home].stored(near), fact, objects[fact].stored(far), value, value.type)
+
+
+def _absent_as_zero(node: Expr) -> Expr | None:
+    """Where two objects' amounts are added or subtracted, a fact with no rows for a key has 0.
+
+    Otherwise ``Sale.amount - Refund.amount`` would be NULL for each account with no refund, and a sum would skip its
+    sales. An account with no rows in any of the facts still has NULL, so that an average does not count it.
+    """
+    if not (isinstance(node, Call) and node.fn in ("+", "-")):
+        return None
+    sums = find(Summed, node)
+    reads_home = bool(find(Field, rewrite(node, lambda part: NULL if isinstance(part, Summed) else None)))
+    if not sums or (len({total.fact for total in sums}) == 1 and not reads_home):
+        return None
+    if reads_home:
+        return _with_zeros(node)
+    return when(any_of(test("is_not_null", total) for total in sums), _with_zeros(node))
+
+
+def _with_zeros(term: Expr) -> Expr:
+    if isinstance(term, Summed):
+        return Call("coalesce", (term, ZERO), term.type)
+    if isinstance(term, Call) and term.fn in ("+", "-", "*", "/", "negate", "widen", "cast"):
+        return Call(term.fn, tuple(map(_with_zeros, term.args)), term.type, term.option)
+    return rewrite(term, _absent_as_zero)
 
 
 def _compared_codes(node: Expr) -> list[Field]:

@@ -49,7 +49,7 @@ a fixed context lifts a static filter from the children too:
       Left: *left
       Ever Left: {<<: *left, filterContext: {mode: FIXED}}
   query: {select: {measures: [Left, Ever Left]}}
-  rows: [[1860, 2000]]
+  rows: [[2860, 2800]]
 a cumulative's required join drops no row of another measure:
   adds:
     dataObjects: {Sales: {joins: [{joinType: many-to-one, joinTo: Cust, columnsFrom: [Cid], columnsTo: [Id], required: true}]}, Cust: {columns: {Since: {code: since, abstractType: date}}}}

@@ -147,11 +147,11 @@ even behind a column:
 a product within another fact is taken row by row:
   adds: {measures: {Net: {expression: "{[Sales].[Amt]} * {[Sales].[Qty]} - {[Ret].[Amt]}", anchor: Cust}}}
   query: {select: {measures: [Net]}}
-  rows: [[85]]
+  rows: [[543]]
 as is a test of its date:
   adds: {measures: {Net: {expression: "CASE WHEN {[Sales].[D]} < DATE '2024-01-01' THEN {[Sales].[Amt]} END - {[Ret].[Amt]}", anchor: Cust}}}
   query: {select: {measures: [Net]}}
-  rows: [[25]]
+  rows: [[53]]
 an amount times its parent's rate needs no warning:
   adds: {measures: {List: {expression: "{[Sales].[Qty]} * {[Prod].[Price]}"}}}
   query: {select: {measures: [List]}}
@@ -253,3 +253,14 @@ a contract with a term in months is no calendar:
     payment: [[1, 100], [2, 10], [3, 1]]
   query: {select: {dimensions: [Plan], measures: [YTD]}}
   rows: [[x, 110], [y, 1]]
+sales less refunds per customer keeps those who have only one of the two:
+  adds:
+    measures:
+      Net: {expression: "{[Sales].[Amt]} - {[Ret].[Amt]}", anchor: Cust}
+      Mean Net: {expression: "{[Sales].[Amt]} - {[Ret].[Amt]}", anchor: Cust, aggregation: avg}
+      Of Both: {expression: "CASE WHEN {[Ret].[Amt]} IS NOT NULL THEN {[Sales].[Amt]} - {[Ret].[Amt]} END", anchor: Cust}
+  data:
+    sales: [[1, 1, 1, 2024-01-10, 100, 1], [2, 2, 1, 2024-01-10, 30, 1]]
+    ret: [[1, 1, 1, 1, 2024-02-15, 5], [2, 3, 1, 1, 2024-02-15, 2]]
+  query: {select: {measures: [Net, Mean Net, Of Both]}}
+  rows: [[123, 41, 93]]

@@ -91,6 +91,23 @@ def references(node):
     return [name for part in node[1:] for name in references(part)]
 
 
+def absent_as_zero(node, summed):
+    """Where objects' amounts are added or subtracted, those of `summed` are 0 if absent, unless all are."""
+
+    def zeroed(part):
+        if part[0] == "ref" and part[1][0] in summed:
+            return ("coalesce", part, ("literal", 0))
+        return (part[0], *map(zeroed, part[1:])) if part[0] in ("+", "-", "*", "/") else absent_as_zero(part, summed)
+
+    if node[0] in ("ref", "literal"):
+        return node
+    objects = {name[0] for name in references(node)}
+    if node[0] not in ("+", "-") or len(objects) < 2:
+        return (node[0], *(absent_as_zero(part, summed) for part in node[1:]))
+    anything = ("coalesce", *(("ref", name) for name in references(node)))
+    return ("case", ("=", anything, anything), zeroed(node))
+
+
 def compute(node, read):
     """`read` gives the value of a reference."""
     kind, *parts = node

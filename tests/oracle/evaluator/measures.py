@@ -2,7 +2,7 @@
 
 from tests.oracle.evaluator.conditions import Check, conditions
 from tests.oracle.evaluator.context import Is, Shift, Window, axes_of, fields_of, is_condition
-from tests.oracle.evaluator.expressions import compute, parse, references
+from tests.oracle.evaluator.expressions import absent_as_zero, compute, parse, references
 from tests.oracle.evaluator.names import Field, Refused
 from tests.oracle.evaluator.numbers import aggregate, at_edge, of_pairs
 from tests.oracle.evaluator.periods import day_of
@@ -36,6 +36,7 @@ class Measure:
         read += [self.order] if self.order else []
         self.home = spec.get("anchor") or self.find_home({field.object for field in read})
         self.summed = {field.object for field in read if world.graph.up(self.home, field.object) is None}
+        self.arguments = [absent_as_zero(argument, self.summed) for argument in self.arguments]
         self.filters = conditions(
             [*spec.get("filters", []), *([spec["filter"]] if "filter" in spec else [])], _measure_filter
         )
