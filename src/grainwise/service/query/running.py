@@ -22,8 +22,8 @@ from grainwise.service.query.automatic.watcher import Watcher
 from grainwise.service.query.compiling import read_query
 from grainwise.service.query.guesses import left_out
 from grainwise.service.query.matching import unmatched_filters
+from grainwise.service.query.near_duplicate_values import split_filters, split_groups
 from grainwise.service.query.snapshots import check_snapshots
-from grainwise.service.query.spellings import split_filters, split_groups
 from grainwise.service.results import ArrowResult, Cursor, Result
 from grainwise.service.source.claims import ClaimTests
 from grainwise.service.source.source import Source
