@@ -21,7 +21,7 @@ from grainwise.service.explain.evidence import Growth, mix_and_rate
 from grainwise.service.explain.formula import Formula, formula_of
 from grainwise.service.explain.periods import Period, read_period
 from grainwise.service.explain.subject import Data, Subject, Where, is_member, is_not_member
-from grainwise.service.query import reach
+from grainwise.service.query import dates_and_splits
 from grainwise.service.results import text_value
 from grainwise.service.source.source import Source
 from grainwise.sql.aggregates import Aggregate
@@ -89,12 +89,12 @@ class _Comparison:
         dimension = self.model.dimensions[dim_of(self.model, name).name]
         if dimension.expr.type not in DATED:
             raise Error.of("INVALID_ARGUMENT", f"{name!r} is not a date.")
-        if reach.distance(self.subject.router, self.subject.homes, dimension) is None:
+        if dates_and_splits.distance(self.subject.router, self.subject.homes, dimension) is None:
             raise Error.of("CANNOT_EXPLAIN", f"A row behind {self.subject.value.name!r} has no one {name!r}.")
         return dimension
 
     def _likeliest_date(self) -> Dimension:
-        dates = reach.dates_of(self.subject.router, self.subject.homes)
+        dates = dates_and_splits.dates_of(self.subject.router, self.subject.homes)
         if not dates:
             message = f"{self.subject.value.name!r} reaches no date, so it has no periods."
             raise Error.of("CANNOT_EXPLAIN", message, "Add a dimension for the date of its rows.")
@@ -111,14 +111,18 @@ class _Comparison:
         if by:
             chosen = [self.model.dimensions[name] for name in dict.fromkeys(dim_of(self.model, n).name for n in by)]
         else:
-            chosen = [d for d in self.model.dimensions.values() if reach.may_be_a_cause(router, homes, d, self.date)]
+            chosen = [
+                d
+                for d in self.model.dimensions.values()
+                if dates_and_splits.may_be_a_cause(router, homes, d, self.date)
+            ]
         steps = {}
         overlapping = []
         for dimension in chosen:
-            found = reach.distance(router, homes, dimension)
-            if found is not None and not reach.drops_rows(router, homes, dimension, self.date):
+            found = dates_and_splits.distance(router, homes, dimension)
+            if found is not None and not dates_and_splits.drops_rows(router, homes, dimension, self.date):
                 steps[dimension.name] = found
-            elif by or reach.is_reached(router, homes, dimension):
+            elif by or dates_and_splits.is_reached(router, homes, dimension):
                 overlapping.append(dimension.name)
         nearest = sorted(steps, key=steps.__getitem__)
         if far := nearest[limits.WHY_DIMENSIONS :]:

@@ -16,8 +16,8 @@ from grainwise.planner.reach.routes import Router
 from grainwise.problems import Error
 from grainwise.service.models.describe import describe_value
 from grainwise.service.query.compiling import compile_for
+from grainwise.service.query.dates_and_splits import dates_of
 from grainwise.service.query.guesses import unread
-from grainwise.service.query.reach import dates_of
 from grainwise.sql.dialects import dialect_named
 from grainwise.sql.nodes import DATED, NUMERIC
 from grainwise.sql.quoting import quote_name
