@@ -33,7 +33,7 @@ from grainwise.sql.volatility import draws_random
 
 if TYPE_CHECKING:
     from grainwise.service.query.automatic.ledger import Ledger
-    from grainwise.service.query.automatic.shelf import Shelf, Stored
+    from grainwise.service.query.automatic.store import Shelf, Stored
 
 SLOW_SECONDS = 0.025
 LEAST_FACTS = 100_000
@@ -212,7 +212,7 @@ class Watcher:
 
     def _try_to_build(self, version: str | None, asked: _Asked, demand: Demand, chart: Chart) -> bool:
         """False if it is of no use to try again. What would not pay yet may do so later."""
-        from grainwise.service.query.automatic.shelf import Shelf
+        from grainwise.service.query.automatic.store import Shelf
 
         with self._lock:
             if version != self._version:
