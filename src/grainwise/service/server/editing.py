@@ -10,7 +10,7 @@ from grainwise.model.elements import SemanticModel
 from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.loading import load
 from grainwise.problems import Error
-from grainwise.service.models.doubts import doubts
+from grainwise.service.models.lint import doubts
 from grainwise.service.models.loading import Sent, Validation, validate_against
 from grainwise.service.server.callers import DRAFT, Caller, Chosen
 
