@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from grainwise.catalog.tables import CatalogLink
-from grainwise.guard.checks import followed_links
 from grainwise.guard.dependencies import union
+from grainwise.guard.other_findings import followed_links
 from grainwise.guard.relations import Analysis
 
 

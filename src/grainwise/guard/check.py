@@ -16,10 +16,10 @@ from sqlglot import exp
 
 from grainwise.guard import repair
 from grainwise.guard.candidates import IsUnique
-from grainwise.guard.checks import Stray, explain_stray, other_findings, strays
 from grainwise.guard.explain import explain, shown
 from grainwise.guard.findings import Check, Finding, Refused
 from grainwise.guard.keys import Beyond
+from grainwise.guard.other_findings import Stray, explain_stray, other_findings, strays
 from grainwise.guard.relations import Analysis
 from grainwise.guard.scopes import relation_of
 from grainwise.guard.statement import read_statement

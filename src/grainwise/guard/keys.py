@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from grainwise.guard.checks import column_of
+from grainwise.guard.other_findings import column_of
 from grainwise.guard.relations import FromItem, ReadTable, Relation, Scope
 
 

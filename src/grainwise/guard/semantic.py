@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from grainwise.guard.checks import followed_links
 from grainwise.guard.conditions import conjuncts
+from grainwise.guard.other_findings import followed_links
 from grainwise.guard.relations import Analysis, ReadTable, Scope
 from grainwise.guard.statement import function_name
 from grainwise.model.elements import Field, Hop, Measure, SemanticModel
