@@ -11,8 +11,8 @@ from grainwise import environment, limits
 from grainwise.catalog.tables import Catalog, CatalogLink
 from grainwise.db.engine import Engine, Row, unasked
 from grainwise.guard.candidates import Candidate
-from grainwise.guard.cautions import Wanted, inner_joins, wanted_texts
 from grainwise.guard.findings import Finding
+from grainwise.guard.lost_rows import Wanted, inner_joins, wanted_texts
 from grainwise.guard.relations import Analysis
 from grainwise.memo import Memo
 from grainwise.problems import Error, listed, nearest
