@@ -18,9 +18,9 @@ from grainwise.guard import repair
 from grainwise.guard.candidates import IsUnique
 from grainwise.guard.explain import explain, shown
 from grainwise.guard.findings import Check, Finding, Refused
-from grainwise.guard.keys import Beyond
 from grainwise.guard.other_findings import Stray, explain_stray, other_findings, strays
 from grainwise.guard.relations import Analysis
+from grainwise.guard.repair_keys import Beyond
 from grainwise.guard.scopes import relation_of
 from grainwise.guard.statement import read_statement
 from grainwise.guard.tables import Schema

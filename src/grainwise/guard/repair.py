@@ -19,9 +19,9 @@ from sqlglot import exp
 
 from grainwise.guard.aggregates import kind_of
 from grainwise.guard.dependencies import filled, union
-from grainwise.guard.keys import Beyond, added_column, ascending, keep_key, key_of, reach, write_out_stars
 from grainwise.guard.other_findings import Stray, column_of, loose_columns
 from grainwise.guard.relations import ReadTable, Scope, Use
+from grainwise.guard.repair_keys import Beyond, added_column, ascending, keep_key, key_of, reach, write_out_stars
 from grainwise.guard.traps import Repeat, half_followed
 from grainwise.guard.values import is_within
 
