@@ -8,7 +8,7 @@ from collections.abc import Callable
 from sqlglot import Dialect, exp
 
 from grainwise import limits
-from grainwise.model.spelling import Spelt, spell
+from grainwise.model.expression_text import Spelt, spell
 from grainwise.sql import parsing
 from grainwise.sql.from_sqlglot import NoCounterpart, to_node
 

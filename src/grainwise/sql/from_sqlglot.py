@@ -1,6 +1,7 @@
 """The one way from sqlglot's expressions to our own nodes. What has no exact counterpart is refused.
 
-The nodes are untyped, since only a model knows what a name is. `model/spelling.py` writes them as a model's formulas.
+The nodes are untyped, since only a model knows what a name is.
+`model/expression_text.py` writes them as a model's formulas.
 """
 
 from __future__ import annotations
