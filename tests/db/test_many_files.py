@@ -14,13 +14,13 @@ import pytest
 
 import grainwise
 from grainwise.db import duckdb as adapter
-from grainwise.db.files import loading, resting
+from grainwise.db.files import loading, still_written
 from tests.support.servers import wait_until
 
 
 @pytest.fixture(autouse=True)
 def no_wait(monkeypatch):
-    monkeypatch.setattr(resting, "_REST_SECONDS", 0)
+    monkeypatch.setattr(still_written, "_REST_SECONDS", 0)
 
 
 def write(folder, files):

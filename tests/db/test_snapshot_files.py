@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 import grainwise
-from grainwise.db.files import resting
+from grainwise.db.files import still_written
 
 FORMS = ("csv", "parquet", "json")
 # The rows of month m, for i from 0 to 59.
@@ -27,7 +27,7 @@ EVENTS = {
 
 @pytest.fixture(autouse=True)
 def no_wait(monkeypatch):
-    monkeypatch.setattr(resting, "_REST_SECONDS", 0)
+    monkeypatch.setattr(still_written, "_REST_SECONDS", 0)
 
 
 def written(folder, columns, form="csv", name="t_2024_0{m}"):

@@ -24,8 +24,8 @@ from grainwise.db.files.cell_formats import misfit_sql
 from grainwise.db.files.cells import WRITTEN, as_written
 from grainwise.db.files.layout import ending, layout_of
 from grainwise.db.files.loading import MANIFEST, Loading, Manifest, Origin
-from grainwise.db.files.resting import stamp_of
 from grainwise.db.files.stated import all_stated
+from grainwise.db.files.still_written import stamp_of
 from grainwise.problems import Error
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.nodes import DATED, NUMERIC, Table

@@ -25,9 +25,9 @@ from grainwise.db.files.faults import fault_of
 from grainwise.db.files.json import read_json
 from grainwise.db.files.layout import FILE_COLUMN, KINDS, Layout, ending, family, partition_values, stem, top_of
 from grainwise.db.files.periods import dated, overlapping
-from grainwise.db.files.resting import StillWrittenError, stamp_of
 from grainwise.db.files.snapshots import Pair, Side, caveat_of, spread
 from grainwise.db.files.stated import stated_for
+from grainwise.db.files.still_written import StillWrittenError, stamp_of
 from grainwise.problems import Error, listed
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.quoting import quote_name, quote_text

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import webencodings
 
-from grainwise.db.files.resting import at_rest
 from grainwise.db.files.stated import ENCODING, stated_for
+from grainwise.db.files.still_written import at_rest
 from grainwise.problems import Error
 
 _BLOCK = 1 << 20

@@ -19,8 +19,8 @@ from grainwise import limits
 from grainwise.catalog.tables import Caveat
 from grainwise.db.files.cells import Cells
 from grainwise.db.files.csv import read_cells
-from grainwise.db.files.resting import at_rest
 from grainwise.db.files.sheet_looks import looks_of
+from grainwise.db.files.still_written import at_rest
 from grainwise.problems import Error
 
 _DATA_MODEL = "The tables of its Power Pivot data model are not read. Load them into sheets, or export them as CSV."
