@@ -16,9 +16,9 @@ from grainwise.planner.plan import Block, Context, Dim, Frame, Grain, Rows, Shif
 from grainwise.planner.resolve.level_of_detail import keeps_dim, keeps_filter, second_stage
 from grainwise.planner.resolve.request import Request, dim_of
 from grainwise.planner.resolve.split_by import check_split
-from grainwise.planner.time.axis import homes_with
 from grainwise.planner.time.calendars import check_periods, check_shared_grains
 from grainwise.planner.time.coverage import BOTH_ENDS, Coverage
+from grainwise.planner.time.metric_date import homes_with
 from grainwise.planner.time.shifts import IDLE, Mover
 from grainwise.planner.time.spans import Spans
 from grainwise.problems import Error

@@ -7,7 +7,7 @@ from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.lower.densify import members, owners
 from grainwise.planner.plan import Block, Context, Grain, Widen
 from grainwise.planner.resolve.request import dim_of
-from grainwise.planner.time.axis import homes_with
+from grainwise.planner.time.metric_date import homes_with
 from grainwise.planner.time.periods import base_date, date_dims, date_filters, finest
 from grainwise.problems import Error
 from grainwise.sql.nodes import DATED, Expr, find

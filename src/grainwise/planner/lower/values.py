@@ -22,7 +22,9 @@ from grainwise.planner.lower.population import Population
 from grainwise.planner.lower.window_metrics import window_of
 from grainwise.planner.plan import Context, Dim, Frame, Grain, Has, Product, Regroup, Rows, Shift, Widen, among, key
 from grainwise.planner.resolve.request import Request, dim_of
-from grainwise.planner.time.axis import (
+from grainwise.planner.time.calendars import calendar_claims
+from grainwise.planner.time.coverage import BOTH_ENDS
+from grainwise.planner.time.metric_date import (
     homes_of,
     if_dated,
     is_timeless,
@@ -31,8 +33,6 @@ from grainwise.planner.time.axis import (
     ungrouped_grain,
     widening_of,
 )
-from grainwise.planner.time.calendars import calendar_claims
-from grainwise.planner.time.coverage import BOTH_ENDS
 from grainwise.problems import Error, listed
 from grainwise.sql.aggregates import Aggregate
 from grainwise.sql.functions import arithmetic, divide
