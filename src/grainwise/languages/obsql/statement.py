@@ -14,7 +14,7 @@ from grainwise.languages.obsql.clauses import CLAUSES, Context
 from grainwise.languages.obsql.clock import Clock
 from grainwise.languages.obsql.definitions import Definitions, values_in
 from grainwise.languages.obsql.literals import Literals
-from grainwise.languages.obsql.plain import PlainSelect
+from grainwise.languages.obsql.outer_select import PlainSelect
 from grainwise.languages.obsql.rows import Relations, Rows, too_many
 from grainwise.languages.obsql.semantic import ModelTable, SemanticSelect
 from grainwise.languages.obsql.set_operations import combined
