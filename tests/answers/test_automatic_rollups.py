@@ -16,7 +16,7 @@ import pytest
 
 import grainwise
 from grainwise.front.cli import main
-from grainwise.service.query.automatic import store, watcher
+from grainwise.service.query.automatic import built_rollups, watcher
 from tests.support.automatic import every_query_is_slow, every_rollup_pays, switched_off
 from tests.support.warehouses import Data
 
@@ -254,9 +254,9 @@ def test_the_budget_holds_and_the_oldest_makes_room(db, monkeypatch):
 
 
 def test_a_query_does_not_wait_long_for_a_build(db, monkeypatch):
-    going_on, build = Event(), store.Shelf.build
+    going_on, build = Event(), built_rollups.BuiltRollups.build
     monkeypatch.setattr(watcher, "_LONGEST_WAIT", 0.01)
-    monkeypatch.setattr(store.Shelf, "build", lambda *given: going_on.wait() and build(*given))
+    monkeypatch.setattr(built_rollups.BuiltRollups, "build", lambda *given: going_on.wait() and build(*given))
     try:
         assert not any(served(db, clicks()))
     finally:
@@ -303,7 +303,9 @@ def test_a_server_has_them_only_for_as_long_as_it_is_told(warehouse, monkeypatch
     with every_rollup_pays():
         assert served(db, clicks()) == [False, True, True]
         later = time.time() + 3601
-        monkeypatch.setattr(store, "time", type("Clock", (), {"time": lambda: later, "monotonic": time.monotonic}))
+        monkeypatch.setattr(
+            built_rollups, "time", type("Clock", (), {"time": lambda: later, "monotonic": time.monotonic})
+        )
         assert [status.state for status in db.rollups(MODEL)] == ["fresh" if db.engine.sees_changes else "stale"]
         with pytest.MonkeyPatch.context() as patch:
             patch.delenv("GRAINWISE_AUTO_ROLLUPS_MAX_AGE")

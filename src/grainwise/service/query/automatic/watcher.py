@@ -33,7 +33,7 @@ from grainwise.sql.volatility import draws_random
 
 if TYPE_CHECKING:
     from grainwise.service.query.automatic.ledger import Ledger
-    from grainwise.service.query.automatic.store import Shelf, Stored
+    from grainwise.service.query.automatic.built_rollups import BuiltRollups, Stored
 
 SLOW_SECONDS = 0.025
 LEAST_FACTS = 100_000
@@ -70,7 +70,7 @@ class Watcher:
     def __init__(self, source: Source) -> None:
         self.source = source
         self._history = History()
-        self._shelf: Shelf | None = None
+        self._built: BuiltRollups | None = None
         self._version: str | None = None
         self._refused: set[Hashable] = set()
         """What could not be built from this state of the data."""
@@ -102,14 +102,14 @@ class Watcher:
         chosen = plain
         with ExitStack() as holding:
             if self._history.charts and self._may_read_rollups(plain):
-                shelf = self._stocked(version, asked)
-                if shelf and shelf.rollups:
-                    chosen, read = self._from_shelf(shelf, plain, model, query, cap, holding)
+                built = self._stocked(version, asked)
+                if built and built.rollups:
+                    chosen, read = self._from_rollups(built, plain, model, query, cap, holding)
             started = time.perf_counter()
             yield chosen
             seconds = time.perf_counter() - started
-        if read and shelf:
-            self._note_served(shelf, asked, read, seconds)
+        if read and built:
+            self._note_served(built, asked, read, seconds)
         elif seconds >= SLOW_SECONDS:
             with self._lock:
                 for each in asked:
@@ -121,7 +121,7 @@ class Watcher:
         from grainwise.service.query.automatic.ledger import Ledger
 
         with self._lock:
-            entries = self._shelf.entries(self._version) if self._shelf else []
+            entries = self._built.entries(self._version) if self._built else []
             if entries or self._ledger:
                 self._ledger = self._ledger or Ledger(self.source.engine)
                 self._listed_at = time.monotonic()
@@ -130,8 +130,8 @@ class Watcher:
     def close(self) -> None:
         self._closing()
         self._builder.shutdown(cancel_futures=True)
-        if self._shelf:
-            self._shelf.store.close()
+        if self._built:
+            self._built.store.close()
         if self._ledger:
             self._ledger.close()
 
@@ -151,17 +151,17 @@ class Watcher:
         version = self.source.engine.version_of_files()
         with self._lock:
             if version != self._version:
-                if self._shelf and self._shelf.saved_seconds:
-                    self._caution = self._caution * 2 if self._shelf.saved_seconds < 0 else 1
+                if self._built and self._built.saved_seconds:
+                    self._caution = self._caution * 2 if self._built.saved_seconds < 0 else 1
                 # Dropped rather than closed, as the source's old connection is: statements may still be reading it.
-                self._shelf = None
+                self._built = None
                 self._version = version
                 self._refused = set()
                 self._history.start_again()
         return version
 
-    def _stocked(self, version: str | None, asked: list[_Asked]) -> Shelf | None:
-        """The shelf, once what would pay for this query has been built, or the query has waited long enough."""
+    def _stocked(self, version: str | None, asked: list[_Asked]) -> BuiltRollups | None:
+        """The roll-ups, once what would pay for this query has been built, or the query has waited long enough."""
         began = time.monotonic()
         for each in sorted(asked, key=lambda each: -len(each.block.groups)):
             while each.demand and (chart := self._due(version, each, each.demand)):
@@ -174,14 +174,14 @@ class Watcher:
                     building = self._building
                 assert building
                 if not _wait(building, began + min(_PATIENCE * chart.seconds, _LONGEST_WAIT) - time.monotonic()):
-                    return self._shelf_of(version)
+                    return self._built_for(version)
                 if is_mine:
                     break
-        return self._shelf_of(version)
+        return self._built_for(version)
 
-    def _shelf_of(self, version: str | None) -> Shelf | None:
+    def _built_for(self, version: str | None) -> BuiltRollups | None:
         with self._lock:
-            return self._shelf if version == self._version else None
+            return self._built if version == self._version else None
 
     def _due(self, version: str | None, asked: _Asked, demand: Demand) -> Chart | None:
         with self._lock:
@@ -190,8 +190,8 @@ class Watcher:
                 return None
             if _attempt(asked, demand) in self._refused:
                 return None
-            shelf = self._shelf
-        return None if shelf and shelf.find(asked.scope, asked.blocks, asked.block) else chart
+            built = self._built
+        return None if built and built.find(asked.scope, asked.blocks, asked.block) else chart
 
     def _build(self, version: str | None, asked: _Asked, demand: Demand, chart: Chart) -> None:
         is_refused = True
@@ -212,51 +212,57 @@ class Watcher:
 
     def _try_to_build(self, version: str | None, asked: _Asked, demand: Demand, chart: Chart) -> bool:
         """False if it is of no use to try again. What would not pay yet may do so later."""
-        from grainwise.service.query.automatic.store import Shelf
+        from grainwise.service.query.automatic.built_rollups import BuiltRollups
 
         with self._lock:
             if version != self._version:
                 return True
-            shelf = self._shelf = self._shelf or Shelf(self.source)
+            built = self._built = self._built or BuiltRollups(self.source)
             others = self._history.beside(chart)
-        sizes = shelf.sizes(asked.blocks.router[asked.block.home])
+        sizes = built.sizes(asked.blocks.router[asked.block.home])
         if sizes.facts < LEAST_FACTS:
             return False
-        others = [other for other in others if not shelf.covers(asked.scope, sizes.home, other, demand.subjects)]
+        others = [other for other in others if not built.covers(asked.scope, sizes.home, other, demand.subjects)]
         chosen = design(sizes, demand, chart.last.block.where, chart.subjects, others)
         if not chosen or not chart.would_pay(chosen.rows / sizes.facts, sizes.facts, chosen.charts, self._caution):
             return True
-        is_kept = shelf.build(asked.scope, asked.blocks, chosen, sizes.most * _MISJUDGED)
-        return is_kept and shelf.find(asked.scope, asked.blocks, asked.block) is not None
+        is_kept = built.build(asked.scope, asked.blocks, chosen, sizes.most * _MISJUDGED)
+        return is_kept and built.find(asked.scope, asked.blocks, asked.block) is not None
 
-    def _from_shelf(
-        self, shelf: Shelf, plain: Prepared, model: SemanticModel, query: Document, cap: int | None, holding: ExitStack
+    def _from_rollups(
+        self,
+        built: BuiltRollups,
+        plain: Prepared,
+        model: SemanticModel,
+        query: Document,
+        cap: int | None,
+        holding: ExitStack,
     ) -> tuple[Prepared, list[Stored]]:
         """The query planned again, on the roll-ups that fit. All that it tells of itself is still that of `plain`."""
         read: list[Stored] = []
 
         def from_rollup(blocks: Blocks, block: Block) -> Derived | None:
-            found = shelf.find(_Asked(blocks, block).scope, blocks, block)
-            if not (found and shelf.hold(found[0])):
+            found = built.find(_Asked(blocks, block).scope, blocks, block)
+            if not (found and built.hold(found[0])):
                 return None
-            holding.callback(shelf.release, found[0])
+            holding.callback(built.release, found[0])
             read.append(found[0])
             return found[1]
 
-        source = self.source if shelf.embedded else Source(shelf.store)
+        source = self.source if built.embedded else Source(built.store)
         try:
             rolled = prepare(source, model, query, cap, from_rollup)
             # Declared local roll-ups are in a database of their own, and no statement can read both.
             if not read or rolled.engine is not source.engine:
                 return plain, []
             needs_source = bool(rolled.compiled.objects or rolled.compiled.rollups or rolled.compiled.calendar_claims)
-            if needs_source and not shelf.embedded:
+            if needs_source and not built.embedded:
                 return plain, []
-            if shelf.embedded and (needs_source or names_definition(shelf.embedded, rolled.compiled.sql)):
+            if built.embedded and (needs_source or names_definition(built.embedded, rolled.compiled.sql)):
                 for rollup in read:
-                    shelf.store.lend(rollup.table.name, shelf.embedded)
+                    built.store.lend(rollup.table.name, built.embedded)
             else:
-                rolled = rolled._replace(engine=shelf.store)
+                rolled = rolled._replace(engine=built.store)
         except Error:
             # Such as a function that only the server has.
             return plain, []
@@ -265,7 +271,7 @@ class Watcher:
         compiled = replace(plain.compiled, automatic_rollups=homes, **to_run)
         return rolled._replace(compiled=compiled, rolled_sql=rolled.compiled.sql), read
 
-    def _note_served(self, shelf: Shelf, asked: list[_Asked], read: list[Stored], seconds: float) -> None:
+    def _note_served(self, built: BuiltRollups, asked: list[_Asked], read: list[Stored], seconds: float) -> None:
         without = 0.0
         with self._lock:
             for each in asked:
@@ -277,7 +283,7 @@ class Watcher:
                     self._history.note(each.scope, each.demand, seconds if is_slow else None)
         rollups = list(dict.fromkeys(read))
         for rollup in rollups:
-            shelf.credit(rollup, max(without - seconds, 0) / len(rollups))
+            built.credit(rollup, max(without - seconds, 0) / len(rollups))
         if time.monotonic() - self._listed_at > _LEDGER_SECONDS:
             self.publish()
 

@@ -65,7 +65,7 @@ class Stored:
     """The statements that name it, and have not started yet."""
 
 
-class Shelf:
+class BuiltRollups:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.engine = engine = source.engine
@@ -103,7 +103,7 @@ class Shelf:
         )
 
     def is_fresh(self, rollup: Stored) -> bool:
-        """A file's shelf goes when the file changes. A server's roll-up has its age, and any heartbeat since."""
+        """A file's roll-ups go when the file changes. A server's roll-up has its age, and any heartbeat since."""
         if self.engine.sees_changes:
             return True
         reloads = (max(heard_here(table), self.source.reloaded_at(table)) for table in rollup.sources)
@@ -172,7 +172,7 @@ class Shelf:
             return False
         if volatile_part(engine, definition, is_volatile):
             return False
-        # The shelf would compare byte by byte what the source takes as equal.
+        # A roll-up would compare byte by byte what the source takes as equal.
         if may_collate(engine, definition):
             return False
         began = time.time()
