@@ -63,8 +63,11 @@ class Ref(Atom, frozen=True):
     type: str
 
 
-class Summed(Expr, frozen=True):
-    """Another fact's `value`, summed over its rows whose `keys` equal `args`."""
+class KeyLookup(Expr, frozen=True):
+    """A `value` looked up in the object `fact`, over its rows whose `keys` equal `args`.
+
+    It is a sum of those rows, as a customer's sales are, or the one row's value, as a calendar's year for a date is.
+    """
 
     args: tuple[Expr, ...]
     fact: str
@@ -117,11 +120,13 @@ class OwnGrain(Node, frozen=True):
     def end(self, fn: str, number: Expr) -> Expr:
         """The "min" or "max" day of the period with this number."""
         key = Field(self.day.place, PERIOD_NUMBER, "int")
-        return Summed((number,), self.object, (key,), self.day, "date", fn=fn, grain=self)
+        return KeyLookup((number,), self.object, (key,), self.day, "date", fn=fn, grain=self)
 
     def _of_day(self, date: Expr, code: str, kind: str) -> Expr:
         day = date if date.type == "date" else cast(date, "date")
-        return Summed((day,), self.object, (self.day,), Field(self.day.place, code, kind), kind, fn="pick", grain=self)
+        return KeyLookup(
+            (day,), self.object, (self.day,), Field(self.day.place, code, kind), kind, fn="pick", grain=self
+        )
 
 
 class Column(Struct, frozen=True, eq=False):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grainwise.model.elements import DataObject, Field, Measure, SemanticModel, Summed, objects_read
+from grainwise.model.elements import DataObject, Field, KeyLookup, Measure, SemanticModel, objects_read
 from grainwise.model.filters import filter_field, included_filter, measure_filter
 from grainwise.model.homes import DELEGATED, find_home
 from grainwise.model.schema import MeasureSpec
@@ -68,7 +68,7 @@ def resolve_measure(scope: Scope, name: str, spec: MeasureSpec) -> Measure:
         message = f"{name!r} adds up {column}, which the model marks as not additive."
         report.warn("NON_ADDITIVE_SUM", message, keys, "Choose another aggregation, or correct its numClass.")
     conditions = tuple(part for entry in filters for part in conjuncts(entry))
-    summed = tuple({node.fact: None for node in find(Summed, *args)})
+    summed = tuple({node.fact: None for node in find(KeyLookup, *args)})
     empty = ZERO if aggregate.fn == "count" else default
     members = tuple(_lifted_members(scope.model, spec, home))
     return Measure(

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from grainwise import limits
 from grainwise.model.dimensions import at_grain, split_grain
-from grainwise.model.elements import Measure, Metric, PerRow, Ref, Summed, Value
+from grainwise.model.elements import KeyLookup, Measure, Metric, PerRow, Ref, Value
 from grainwise.model.measures import automatic_count, resolve_measure
 from grainwise.model.report import Report, Resolved, too_deep
 from grainwise.model.schema import Definitions, Element, Listed, MetricSpec
@@ -305,7 +305,7 @@ def check_measure_columns(scope: Scope) -> None:
             exprs = [*filter(None, [value.input]), *value.having]
             names = value.dimension_names
         exprs += [model.dimensions[split_grain(model, name)[0]].source for name in names]
-        exprs += [node.value for node in find(Summed, *exprs)] + [condition.expr for condition in model.filters]
+        exprs += [node.value for node in find(KeyLookup, *exprs)] + [condition.expr for condition in model.filters]
         return all(visited.get((node.name,)) for e in exprs for node in walk(e) if isinstance(node, Ref | PerRow))
 
     for owner in model.objects.values():

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from grainwise.model.define import with_definitions
 from grainwise.model.dimensions import at_grain, split_grain
-from grainwise.model.elements import DataObject, Field, Measure, PerRow, Ref, SemanticModel, Summed
+from grainwise.model.elements import DataObject, Field, KeyLookup, Measure, PerRow, Ref, SemanticModel
 from grainwise.model.query import Filter, FilterLeaf, Query
 from grainwise.model.scope import Scope
 from grainwise.model.shape import check
@@ -92,7 +92,7 @@ def _objects_under(model: SemanticModel, exprs: list[Expr]) -> set[str]:
         for node in walk(expr):
             if isinstance(node, Field):
                 objects.update(hop.object for hop in node.place)
-            elif isinstance(node, Summed):
+            elif isinstance(node, KeyLookup):
                 objects.add(node.fact)
             elif isinstance(node, Ref | PerRow) and node.name not in seen:
                 seen.add(node.name)

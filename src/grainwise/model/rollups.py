@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from grainwise.model.dimensions import at_grain, split_grain
-from grainwise.model.elements import Measure, PerRow, Ref, Rollup, SemanticModel, Shared, Summed, objects_read
+from grainwise.model.elements import KeyLookup, Measure, PerRow, Ref, Rollup, SemanticModel, Shared, objects_read
 from grainwise.model.report import named
 from grainwise.model.schema import RollupSpec
 from grainwise.model.scope import Scope
@@ -70,7 +70,7 @@ def _changes_daily(model: SemanticModel, exprs: list[Expr], measures: Iterable[M
         for node in walk(expr):
             if isinstance(node, Call) and is_volatile_call(node):
                 return True
-            if isinstance(node, Summed):
+            if isinstance(node, KeyLookup):
                 exprs.append(node.value)
             elif isinstance(node, PerRow | Ref) and node.name not in seen and (value := model.values.get(node.name)):
                 seen.add(node.name)

@@ -8,7 +8,7 @@ account's total, so it is refused.
 from __future__ import annotations
 
 from grainwise.catalog.graph import Link
-from grainwise.model.elements import Field, SemanticModel, Summed, objects_read
+from grainwise.model.elements import Field, KeyLookup, SemanticModel, objects_read
 from grainwise.names.vocabulary import FLOWS, LEVELS, QUANTITIES
 from grainwise.names.words import says, words
 from grainwise.problems import Error
@@ -165,7 +165,7 @@ class SumsPerKey:
     def _is_usable(self, link: Link) -> bool:
         return not link.secondary and self.model.is_plain(link)
 
-    def _sum(self, fact: str, value: Expr) -> Summed:
+    def _sum(self, fact: str, value: Expr) -> KeyLookup:
         objects, home = self.model.objects, self.home
         theirs = {link.target: link for link in objects[fact].links if self._is_usable(link)}
         if home in theirs:
@@ -183,7 +183,7 @@ class SumsPerKey:
         near, far = (tuple(name for pair in pairs for name in pair[side]) for side in (0, 1))
         if not (objects[home].columns.keys() >= set(near) and objects[fact].columns.keys() >= set(far)):
             raise Error()
-        return Summed(objects[home].stored(near), fact, objects[fact].stored(far), value, value.type)
+        return KeyLookup(objects[home].stored(near), fact, objects[fact].stored(far), value, value.type)
 
 
 def _absent_as_zero(node: Expr) -> Expr | None:
@@ -194,8 +194,8 @@ def _absent_as_zero(node: Expr) -> Expr | None:
     """
     if not (isinstance(node, Call) and node.fn in ("+", "-")):
         return None
-    sums = find(Summed, node)
-    reads_home = bool(find(Field, rewrite(node, lambda part: NULL if isinstance(part, Summed) else None)))
+    sums = find(KeyLookup, node)
+    reads_home = bool(find(Field, rewrite(node, lambda part: NULL if isinstance(part, KeyLookup) else None)))
     if not sums or (len({total.fact for total in sums}) == 1 and not reads_home):
         return None
     if reads_home:
@@ -204,7 +204,7 @@ def _absent_as_zero(node: Expr) -> Expr | None:
 
 
 def _with_zeros(term: Expr) -> Expr:
-    if isinstance(term, Summed):
+    if isinstance(term, KeyLookup):
         return Call("coalesce", (term, ZERO), term.type)
     if isinstance(term, Call) and term.fn in ("+", "-", "*", "/", "negate", "widen", "cast"):
         return Call(term.fn, tuple(map(_with_zeros, term.args)), term.type, term.option)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from grainwise.model.elements import Field, PerRow, Summed
+from grainwise.model.elements import Field, KeyLookup, PerRow
 from grainwise.planner.plan import (
     Among,
     Axis,
@@ -108,7 +108,7 @@ class _Printer:
                 return args[0]
             case Related():
                 return f"a related {expr.home} exists"
-            case Summed():
+            case KeyLookup():
                 return f"sum of {expr.fact}'s {self.text(expr.value)}"
             case PerRow():
                 return f"{expr.name} per {expr.object}"

@@ -13,11 +13,11 @@ from grainwise.model.elements import (
     Column,
     Condition,
     Dimension,
+    KeyLookup,
     Measure,
     Metric,
     Ref,
     SemanticModel,
-    Summed,
     Value,
     objects_read,
 )
@@ -104,7 +104,7 @@ class Definitions:
             if not rows_of and not objects_read(*args):
                 raise ValueError("it reads no column, so it does not say which rows to aggregate")
             home, read, notes = find_home(Scope(self.model, Report(), {}, None), name, spec, args, key)
-            if find(Summed, *read) or any(note.severity == "error" for note in notes):
+            if find(KeyLookup, *read) or any(note.severity == "error" for note in notes):
                 self._refuse_shared(aggregate)
                 facts = listed(objects_read(*args))
                 raise ValueError(f"no row has a value of each of {facts}. Aggregate each alone, and combine the totals")

@@ -5,13 +5,13 @@ from __future__ import annotations
 from grainwise.model.elements import (
     DataObject,
     Field,
+    KeyLookup,
     Measure,
     Metric,
     PerRow,
     Ref,
     SemanticModel,
     Shared,
-    Summed,
     Value,
 )
 from grainwise.problems import Error
@@ -71,7 +71,7 @@ class Sql:
                     return Col(owner, self.fields[owner, node.code], node.type)
                 case Ref():
                     return self.inlined(self.model.values[node.name])
-                case Summed() | PerRow():
+                case KeyLookup() | PerRow():
                     raise NoSingleExpression("it aggregates in two stages")
                 case Shared() | Call(fn="parameter"):
                     raise NoSingleExpression("it reads a parameter or a shared dimension")

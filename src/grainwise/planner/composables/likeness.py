@@ -19,13 +19,13 @@ from grainwise.model.dimensions import split_grain
 from grainwise.model.elements import (
     Field,
     Hop,
+    KeyLookup,
     Measure,
     PerRow,
     Place,
     Ref,
     SemanticModel,
     Shared,
-    Summed,
     Value,
     objects_read,
 )
@@ -70,7 +70,7 @@ def _read(name: str, *exprs: Expr) -> tuple[Hashable, tuple[Place, ...]]:
                 places[node.place] = None
             elif type(node) is Call and node.fn not in _EVERYWHERE:
                 calls.add((node.fn, node.option))
-            elif type(node) is PerRow or type(node) is Shared or (type(node) is Summed and node.grain):
+            elif type(node) is PerRow or type(node) is Shared or (type(node) is KeyLookup and node.grain):
                 calls.add(name)
     return frozenset(calls), tuple(places)
 

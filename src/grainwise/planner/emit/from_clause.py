@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from grainwise.catalog.graph import Link, Route, Step, backwards, is_up, spell
-from grainwise.model.elements import Condition, PerRow, Summed, is_local
+from grainwise.model.elements import Condition, KeyLookup, PerRow, is_local
 from grainwise.planner.claims import Claim, claim_of
 from grainwise.planner.emit.as_of import MOMENT, NEXT_START, every_column, has_many_periods, in_period
 from grainwise.planner.emit.calendar_periods import with_periods
@@ -22,7 +22,7 @@ from grainwise.sql.aggregates import Aggregate
 from grainwise.sql.nodes import Col, Expr, From, Join, Member, Select, conjuncts, equalities, find, rewrite, test, walk
 from grainwise.sql.nulls import fails_without, is_null_without
 
-_PLANNERS_OWN = frozenset({Related, PerRow, Summed, Followed})
+_PLANNERS_OWN = frozenset({Related, PerRow, KeyLookup, Followed})
 
 
 class Joiner:
@@ -253,7 +253,7 @@ class Joiner:
     def written(self, lookups: dict[Expr, Join], node: Expr) -> Expr | None:
         if type(node) is Related:
             return self.matches(node, tuple([self.plain(arg, lookups) for arg in node.args]))
-        if type(node) is not PerRow and type(node) is not Summed and type(node) is not Followed:
+        if type(node) is not PerRow and type(node) is not KeyLookup and type(node) is not Followed:
             return None
         if node not in lookups:
             args = [self.plain(arg, lookups) for arg in node.args]
@@ -266,7 +266,7 @@ class Joiner:
             return test("is_not_null", Col(lookups[node].source.alias, "value"))
         return Col(lookups[node].source.alias, "value", node.type)
 
-    def looked_up(self, node: PerRow | Summed | Followed) -> From:
+    def looked_up(self, node: PerRow | KeyLookup | Followed) -> From:
         """A relation of key_1, key_2, ... and value."""
         if isinstance(node, Followed):
             return write_funnel(self.writer, node, self.events)
@@ -278,7 +278,7 @@ class Joiner:
         select = Joiner(self.writer, home).joined((), [entity, moment], [*where, *self.static(events.home)])
         return self.writer.add(f"{events.home} events", named(select, ("key_1", "key_2")))
 
-    def summed(self, node: Summed) -> From:
+    def summed(self, node: KeyLookup) -> From:
         fact = self.home.router[node.fact]
         *keys, value = fact.at((), (*node.keys, node.value))
         where = [part for condition in fact.at((), node.where) for part in conjuncts(condition)]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from grainwise.catalog.graph import Route, is_up
-from grainwise.model.elements import Summed
+from grainwise.model.elements import KeyLookup
 from grainwise.planner.claims import InPeriods
 from grainwise.planner.emit.from_clause import Joiner, named
 from grainwise.planner.emit.relations import Emitter, row_inputs
@@ -28,7 +28,7 @@ def period_claims(writer: Writer, plan: Plan, home: Home, block: Block, cells: I
         apart = _apart(writer)
         where = (*block.where, *in_no_period(home, route), lost)
         yield _claim(apart, route, _scan(apart, plan, block, home.keys(route)[0], where))
-    for summed in find(Summed, *inputs):
+    for summed in find(KeyLookup, *inputs):
         fact = home.router[summed.fact]
         for route, lost in _losses(fact, fact.at((), [summed.value])):
             apart = _apart(writer)

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grainwise.model.elements import Summed
+from grainwise.model.elements import KeyLookup
 from grainwise.planner.emit.date_spine import write_spine
 from grainwise.planner.emit.from_clause import Joiner
 from grainwise.planner.emit.merge import Merger
@@ -131,7 +131,7 @@ class Emitter:
     def with_lookups(self, select: Select) -> Select:
         """`select`, joined to the calendar tables in which its groups and filters look a moved date up."""
         groups = [value for value, _ in select.columns[: select.group] if value.args]
-        if not ((groups or select.where) and (found := find(Summed, *groups, *select.where))):
+        if not ((groups or select.where) and (found := find(KeyLookup, *groups, *select.where))):
             return select
         joiner = Joiner(self.writer, self.router[found[0].fact])
         lookups: dict[Expr, Join] = {}

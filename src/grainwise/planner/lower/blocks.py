@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from grainwise.model.elements import Condition, Measure, Shared, Summed, objects_read
+from grainwise.model.elements import Condition, KeyLookup, Measure, Shared, objects_read
 from grainwise.model.query import Query
 from grainwise.planner.claims import CalendarClaim
 from grainwise.planner.plan import Block, Cell, Frame, Grain, Regroup, Rows, Slice
@@ -87,7 +87,7 @@ class Blocks:
                 (own if home.is_up(_bound(home, condition, measure.name)) else related).append(condition)
 
         def filtered(node: Expr) -> Expr | None:
-            if not isinstance(node, Summed):
+            if not isinstance(node, KeyLookup):
                 return None
             return replace(node, where=tuple(c for c in before if node.fact in self.router.summed(measure, c)))
 

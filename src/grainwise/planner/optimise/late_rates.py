@@ -10,7 +10,7 @@ from __future__ import annotations
 from functools import partial
 from math import prod
 
-from grainwise.model.elements import PerRow, Summed
+from grainwise.model.elements import KeyLookup, PerRow
 from grainwise.planner.hints import Hints
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.optimise.derive import finer, groups_of
@@ -75,7 +75,7 @@ def _is_rate(home: Home, alias: str) -> bool:
 def _is_told(keys: tuple[Expr, ...], group: Expr) -> bool:
     """Whether `group` is computed from the keys alone, as the month is from the day."""
     nodes = walk(group)
-    is_plain = not any(isinstance(node, PerRow | Summed) for node in nodes)
+    is_plain = not any(isinstance(node, PerRow | KeyLookup) for node in nodes)
     return is_plain and all(node in keys for node in nodes if type(node) is Col)
 
 

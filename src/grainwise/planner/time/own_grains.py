@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from grainwise.model.elements import Field, OwnGrain, Summed
+from grainwise.model.elements import Field, KeyLookup, OwnGrain
 from grainwise.planner.time.periods import as_day, is_about, typed
 from grainwise.sql.dates import add
 from grainwise.sql.nodes import NULL, Call, Expr, rewrite, test, when
@@ -27,7 +27,7 @@ def keeps_whole(grain: OwnGrain, expr: Expr, date: Expr) -> bool:
     codes = {label.code for label in grain.labels}
 
     def known(node: Expr) -> Expr | None:
-        if type(node) is Summed and node.grain and set(node.grain.labels) <= set(grain.labels):
+        if type(node) is KeyLookup and node.grain and set(node.grain.labels) <= set(grain.labels):
             return NULL
         return NULL if type(node) is Field and node.day and node.code in codes else None
 

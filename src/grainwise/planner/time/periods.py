@@ -7,7 +7,7 @@ from datetime import date as Date
 from datetime import datetime, time
 from functools import lru_cache
 
-from grainwise.model.elements import Condition, Field, Hop, SemanticModel, Summed
+from grainwise.model.elements import Condition, Field, Hop, KeyLookup, SemanticModel
 from grainwise.planner.plan import Dim, Shift
 from grainwise.sql import functions
 from grainwise.sql.dates import GRAINS, MONTHS, SUB_DAY, Calendar, add, plus
@@ -48,7 +48,7 @@ def seen_at(expr: Expr, date: Expr, point: Expr) -> Expr:
             own = (Hop(node.place[-1].object),)
             day = Field(own, node.day, "date")
             value = Field(own, node.code, node.type)
-            return Summed((point,), own[0].object, (day,), value, node.type, fn="pick")
+            return KeyLookup((point,), own[0].object, (day,), value, node.type, fn="pick")
         return rewrite(node.args[0], change) if type(node) is Call and node.fn == "on_row" else None
 
     return rewrite(expr, change)
