@@ -32,8 +32,8 @@ from grainwise.service.source.volatility import names_definition, volatile_part
 from grainwise.sql.volatility import draws_random
 
 if TYPE_CHECKING:
-    from grainwise.service.query.automatic.ledger import Ledger
     from grainwise.service.query.automatic.built_rollups import BuiltRollups, Stored
+    from grainwise.service.query.automatic.ledger import Ledger
 
 SLOW_SECONDS = 0.025
 LEAST_FACTS = 100_000
