@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from grainwise.model.elements import KeyLookup
-from grainwise.planner.emit.date_spine import write_spine
+from grainwise.planner.emit.date_spine import unbroken_days, write_spine, write_unbroken_spine
 from grainwise.planner.emit.from_clause import Joiner
 from grainwise.planner.emit.merge import Merger
 from grainwise.planner.emit.scan import scan
@@ -178,7 +178,10 @@ class Emitter:
         return self.writer.add("combinations", Select(tuple(columns), sources[0], joins))
 
     def spine(self, spine: Spine) -> From:
-        return write_spine(self.writer, spine, self.source(spine.facts), self.source(spine.periods), self.name)
+        facts = self.source(spine.facts)
+        if days := unbroken_days(spine, self.writer.model.calendar):
+            return write_unbroken_spine(self.writer, spine, facts, *self.scalars(days), self.name)
+        return write_spine(self.writer, spine, facts, self.source(spine.periods), self.name)
 
     def axis(self, axis: Axis) -> From:
         scalars, read = self.scalars([*axis.where, *(value for value, _ in axis.ends)])
