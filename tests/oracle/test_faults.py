@@ -100,5 +100,5 @@ def test_a_law_catches_its_fault(law, duckdb_warehouse):
 def test_an_ignored_key_is_caught(duckdb_warehouse, monkeypatch):
     cases = [case for case in islice(cases_with(["cumulative", "date filter"]), 60) if "'grainToDate'" in repr(case)]
     assert "cumulative.grainToDate" not in idle_keys(cases, duckdb_warehouse)
-    plant(monkeypatch, "planner.time.axis:widening_of", "spec.grain_to_date", "None")
+    plant(monkeypatch, "planner.time.metric_date:widening_of", "spec.grain_to_date", "None")
     assert "cumulative.grainToDate" in idle_keys(cases, duckdb_warehouse)
