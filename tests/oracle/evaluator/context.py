@@ -117,7 +117,7 @@ class Dates:
         since = max((n for n, item in enumerate(before) if isinstance(item, Window)), default=-1) + 1
         filters = [item for item in before[since:] if is_condition(item) and self.on(item, shift.axis)]
         is_one_day = filters and len(self.days(filters, shift.axis) - {None}) == 1
-        grain = "day" if is_one_day else self.grain(before, shift.axis)
+        grain = "day" if is_one_day else self.grain(before[since:], shift.axis)
         return day_pairs(shift.offset, shift.unit, grain, self.names.week_start)
 
     def read(self, field, axis, day):
