@@ -191,3 +191,15 @@ a group with no facts in its window still has its population:
   data: {sales: [[1, 1, 1, 2024-01-10, 10, 1], [2, 1, 2, 2024-03-10, 20, 1]]}
   query: {select: {dimensions: [Cat], measures: [Lately]}}
   rows: [[book, 4], [toy, 0]]
+a static filter that a fact reaches directly does not cut the days of its dated parent:
+  adds:
+    dataObjects:
+      Ret:
+        joins:
+          - {joinType: many-to-one, joinTo: Cust, columnsFrom: [Cid], columnsTo: [Id]}
+          - {joinType: many-to-one, joinTo: Sales, columnsFrom: [Pid], columnsTo: [Id]}
+    filters: [{dataObject: Cust, column: Country, operator: "=", value: DE}]
+    metrics: {Refunded: {type: cumulative, measure: Refund, timeDimension: Month}}
+  data: {sales: [[1, null, 1, 2024-01-10, 10, 1]], ret: [[1, 1, 1, 1, 2024-02-15, 4]]}
+  query: {select: {measures: [Refunded]}, where: [{field: Day, op: between, value: [2024-03-01, 2024-03-31]}]}
+  rows: [[4]]

@@ -308,12 +308,27 @@ class Mover:
         """A day no later than the first, or no earlier than the last, that the table which holds `date` has."""
         owner = self.owner(date)
         facts = move.homes if type(date) is Shared else (Fact(owner),)
-        is_read = any(fact.home == owner for fact in move.homes) and date == move.date and move.period not in SUB_DAY
+        # The owner's span is under every static filter, and another fact may keep rows that those hide from the owner.
+        owns = [fact.home == owner for fact in move.homes]
+        is_read = any(owns) and (all(owns) or not self.model.filters) and date == move.date
+        is_read = is_read and move.period not in SUB_DAY
         if not is_read and type(date) is not Shared:
-            static = tuple([c for c in self.model.filters if self.blocks.router.is_above(owner, c.expr)])
+            static = tuple([c for c in self.model.filters if self.filters_row_of(date, c, move.homes)])
             return as_day(self.blocks.end(fn, owner, date, static))
         start = as_day(self.spans.start_of(End(fn, date, move.period, with_placeholders=True), facts))
         return add(start, 1, move.period) if fn == "max" else start
+
+    def filters_row_of(self, date: Expr, condition: Condition, facts: Iterable[Fact]) -> bool:
+        """Whether `facts` read `condition` on the very row that holds `date`.
+
+        A filter on the customer is not: a payment may reach its customer directly, and not through the dated invoice.
+        """
+        for fact in facts:
+            home = self.blocks.router[fact.home]
+            dated, filtered = home.bind(date), home.bind(condition.expr)
+            if not (dated and filtered and home.tables(filtered) == home.tables(dated)[:1]):
+                return False
+        return objects_read(condition.expr) == [self.owner(date)]
 
     def owner(self, date: Expr) -> str:
         read = objects_read(date)
