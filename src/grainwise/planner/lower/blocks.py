@@ -18,6 +18,8 @@ from grainwise.sql.operators import fn_named
 
 
 class Blocks:
+    """The blocks of one plan, with the cells that lowering has asked of each so far."""
+
     def __init__(self, router: Router, query: Query | None = None) -> None:
         self.query = query
         """What sets the parameters in these blocks, where they are a query's own."""
@@ -36,11 +38,13 @@ class Blocks:
         self.warnings[message] = warning(code, message, hint)
 
     def cell(self, rows: Rows, value: Call, name: str) -> Cell:
+        """The aggregate `value` of `rows`, which must now provide it. `name` is what to call its column."""
         cell = Cell(rows, value, value.type)
         self.cells.setdefault(rows, {}).setdefault(cell, name)
         return cell
 
     def regrouped(self, keys: Grain, frame: Frame, value: Call, name: str) -> Cell:
+        """A cell that aggregates the groups of `frame` again, by `keys`: the average of daily sums, by month."""
         stage = 0
         for cell in find(Cell, value, *frame.where):
             if type(cell.rows) is Regroup and cell.rows.keys == keys:
@@ -59,7 +63,7 @@ class Blocks:
         return self.cell(block, Call(fn_named(fn), (bound,), value.type), "first" if fn == "min" else "last")
 
     def leaf(self, measure: Measure, part: Slice, keep: bool = True) -> Cell:
-        """A measure's aggregate. With `keep`, its block is to provide it."""
+        """The cell of a measure's aggregate. Without `keep`, its block is not asked to provide it."""
         home = self.router[measure.home]
         block = self.rows(measure, part)
         value, related = self.aggregate(measure, part) if measure.filters or measure.summed else (None, [])
@@ -104,7 +108,10 @@ class Blocks:
         return block
 
     def block(self, name: str, part: Slice, uses: Collection[str] = ()) -> Block:
-        """`uses` are the members of shared dimensions to use, where not the nearest."""
+        """The rows of the home `name`, grouped and filtered as `part` says.
+
+        `uses` are the members of shared dimensions to use, where not the nearest.
+        """
         if uses:
             part = _with_members(self.router[name], uses, part)
         block = self._blocks.get((name, part))
@@ -126,6 +133,7 @@ class Blocks:
         return block
 
     def condition(self, home: Home, condition: Condition) -> Expr | None:
+        """A filter, bound to the home's aliases; None if it does not apply to that home."""
         if not condition.static:
             bound = home.bind(condition.expr)
             if bound is None:
@@ -140,6 +148,7 @@ class Blocks:
 
 
 def _with_members(home: Home, uses: Collection[str], part: Slice) -> Slice:
+    """`part` with the members in `uses` in place of their shared dimensions."""
     own = partial(_picked, home, uses)
     dims = [
         replace(d, expr=own(d.expr), members=tuple([replace(m, expr=own(m.expr)) for m in d.members]))
@@ -158,6 +167,7 @@ def _picked(home: Home, uses: Collection[str], expr: Expr) -> Expr:
 
 
 def _bound(home: Home, expr: Expr, reader: str) -> Expr:
+    """`expr` bound to the home's aliases. If it is out of reach, the error names `reader`."""
     bound = home.bind(expr)
     if bound is None:
         read = objects_read(expr)

@@ -13,6 +13,7 @@ from grainwise.sql.nodes import Expr, test
 
 
 def converted(router: Router, metric: Metric) -> Measure:
+    """The metric's first measure, over only the rows that each later step followed: sign-ups that led to a sale."""
     spec = metric.spec
     [first] = metric.measures
     steps = [_events(router, metric, first, str(spec.time_dimension))]
@@ -33,6 +34,7 @@ def converted(router: Router, metric: Metric) -> Measure:
 
 
 def _events(router: Router, metric: Metric, measure: Measure, time: str) -> Events:
+    """One step of a funnel: the rows that `measure` counts, dated by the dimension `time`."""
     home = router[measure.home]
 
     def own(name: str, expr: Expr) -> Expr:

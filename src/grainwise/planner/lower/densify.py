@@ -75,7 +75,10 @@ def combinations(blocks: Blocks, grain: Grain, where: tuple[Condition, ...]) -> 
 
 
 def _role_members(blocks: Blocks, dim: Dim, role: Place, where: tuple[Condition, ...]) -> Block:
-    """A role has all the values of its table, whether any row uses them in that role or not."""
+    """The values of a dimension that is read through a role, such as the ship-to country.
+
+    A role has all the values of its table, whether any row uses them in that role or not.
+    """
     name = role[-1].object
 
     def own(node: Expr) -> Expr | None:
@@ -88,7 +91,10 @@ def _role_members(blocks: Blocks, dim: Dim, role: Place, where: tuple[Condition,
 
 
 def linking_facts(request: Request, blocks: Blocks, grain: Grain) -> list[str]:
-    """With no measure to decide, the rows are those of the facts nearest below the fields."""
+    """The objects whose rows relate the dimensions of `grain` to one another.
+
+    With no measure to decide, the rows are those of the facts nearest below the fields.
+    """
     router = blocks.router
     shared = find(Shared, *(dim.expr for dim in grain))
     plain = objects_read(*(dim.expr for dim in grain if not dim.members and not find(Shared, dim.expr)))

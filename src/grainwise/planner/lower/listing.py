@@ -20,7 +20,10 @@ _METRIC_TIME = "metric_time"
 
 
 def listed_rows(request: Request, blocks: Blocks, grain: Grain) -> tuple[Rows, ...]:
-    """Nothing where the model has no such convention, or no object fits."""
+    """The rows of a query that selects only dimensions.
+
+    Nothing where the model has no such convention, or no object fits.
+    """
     if request.root and grain:
         return (blocks.block(request.root, Slice(grain, grain, request.conditions)),)
     if request.model.spec.settings.conventions != "metricflow" or not grain:
@@ -51,6 +54,7 @@ def _is_time(expr: Expr) -> bool:
 
 
 def _nearest(router: Router, candidates: list[str], exprs: list[Expr]) -> str | None:
+    """The candidate that leads up to all of `exprs` by the fewest joins."""
     joins = {}
     for name in candidates:
         if all(_reads_only(router.graph.reached(name).keys(), expr) for expr in exprs):

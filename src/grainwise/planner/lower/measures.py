@@ -29,6 +29,8 @@ from grainwise.sql.types import common_type
 
 
 class Measures:
+    """Lowers the measures of one query."""
+
     def __init__(self, request: Request, blocks: Blocks, hints: Hints) -> None:
         self.request = request
         self.model = request.model
@@ -40,6 +42,7 @@ class Measures:
         self._running: dict[tuple[Context, bool], Running | None] = {}
 
     def lower(self, measure: Measure, context: Context) -> Expr:
+        """The expression over cells that gives `measure` in `context`, at the measure's own level of detail."""
         spec = measure.spec
         if measure.notes and (faults := [note for note in measure.notes if note.severity == "error"]):
             raise Error(*faults)
@@ -85,7 +88,7 @@ class Measures:
         return self.or_empty(cell, measure, self.within_reach(measure, replace(context, grain=grain)))
 
     def rows(self, measure: Measure, context: Context) -> tuple[Block, ...]:
-        """The relation whose groups `measure` puts in a result, with nothing lifted, if it reaches the grain."""
+        """The block whose groups `measure` adds to a result, with nothing lifted; none if it misses a dimension."""
         home = self.router[measure.home]
         for dim in context.grain:
             if not home.bind_dim(dim):
@@ -93,6 +96,7 @@ class Measures:
         return (self.blocks.rows(measure, self.mover.slice(self.within_reach(measure, context))),)
 
     def leaf(self, measure: Measure, context: Context) -> Expr:
+        """The measure's plain aggregate at the context's grain, with its default where a group has no rows."""
         context = self.within_reach(measure, context)
         if measure.summed:
             self.check_summed(measure, context)
@@ -100,36 +104,45 @@ class Measures:
         return self.or_empty(self.blocks.leaf(measure, self.mover.slice(context)), measure, context)
 
     def or_empty(self, value: Expr, measure: Measure, context: Context) -> Expr:
+        """`value`, with the measure's default, such as a count's 0, for a group that has no rows."""
         if not (context.compared or context.moves):
             return or_else(value, measure.empty)
         return self.or_zero(value, measure.aggregate.fn, measure.empty, [measure], context)
 
     def or_zero(self, value: Expr, fn: str, empty: Expr, measures: Sequence[Measure], context: Context) -> Expr:
-        """An aggregate `fn`, with `empty` where it has no rows. In a comparison, a sum is 0 there too.
+        """`value`, an aggregate `fn` of `measures`, with a stand-in for the periods that have no rows.
 
-        No orders in a month is a count of 0, but only while there is data: before and after that, nothing is known.
+        The stand-in is `empty`. In a comparison (`context.compared`) a sum gets 0 too, so that a fall to nothing is
+        -100%. But it holds only within the facts' span: with orders in January and March alone, February has 0 orders,
+        and the December before has NULL, since nothing is known of it.
         """
+        # For each date, the ends of the span (first period, last period) that the row must lie within.
         tested: dict[Expr, tuple[str, ...]] = {}
         if fn in ("sum", "count"):
-            tested = {side.date: side.ends for side in context.compared}
+            tested = {compared.date: compared.ends for compared in context.compared}
         if empty == NULL and not tested:
             return value
         for move in context.moves:
             if isinstance(move, Shift) and move != IDLE and (empty != NULL or move.date not in tested):
                 tested[move.date] = BOTH_ENDS
-        wider = {side.date: side.homes for side in context.compared if fn in ("sum", "count") and empty != NULL}
+        # A count or a default holds wherever any fact of the comparison has data, and not only its own.
+        compared_homes = {
+            compared.date: compared.homes for compared in context.compared if fn in ("sum", "count") and empty != NULL
+        }
         untils = [move.until for move in context.moves if isinstance(move, Widen) and move.until]
         within = all_of(
-            self.coverage.covers(context, date, wider.get(date, homes), ends)
+            self.coverage.covers(context, date, compared_homes.get(date, homes), ends)
             for date, ends in tested.items()
             if (homes := homes_with(self.router, measures, date, untils))
         )
         empty = ZERO if empty == NULL else empty
         if fn == "count" and within != TRUE:
+            # A count that is merged from others is 0 by itself, also outside the span.
             value = Call("nullif", (value, ZERO), value.type)
         return or_else(value, when(within, empty), common_type((value, empty)))
 
     def check_periods(self, measure: Measure, context: Context) -> None:
+        """Refuses a dimension or filter finer than the measure's rows, such as a monthly target by week."""
         if not (self.model.period_joins or self.model.has_shared):
             return
         used = [
@@ -143,7 +156,10 @@ class Measures:
             check_shared_grains(home, measure, used)
 
     def check_summed(self, measure: Measure, context: Context) -> None:
-        """By the month of a sale, each customer would show the sum of all their sales in every month that has one."""
+        """Refuses to split a measure by a field of a fact that it sums per key first.
+
+        By the month of a sale, each customer would show the sum of all their sales in every month that has one.
+        """
         whole = [dim for dim in context.grain if any(self.router.is_above(measure.home, m.expr) for m in dim.members)]
         fields = [
             (mine.label, mine.expr) for dim in context.grain if dim not in whole for mine in dim.members or (dim,)
@@ -167,6 +183,10 @@ class Measures:
         return self._running[context, pooled]
 
     def accumulated(self, measure: Measure, context: Context) -> Expr | None:
+        """A running total of `measure` as a SQL window over one row a period; None if it cannot be one.
+
+        Without it, each fact is paired with every period whose window holds it, which gives the same and costs more.
+        """
         move = context.moves[-1]
         if not isinstance(move, Widen) or move.grain != context.grain or measure.aggregate.fn in ("first", "last"):
             return None
@@ -202,7 +222,11 @@ class Measures:
         return tuple(spines)
 
     def first_seen(self, measure: Measure, context: Context) -> Expr | None:
-        """A running distinct count is a running sum of the values that each period is the first to have."""
+        """A running distinct count, as a running sum of the values that each period is the first to have; or None.
+
+        With Ann in January, and Ann and Bo in February, each month has one new customer: the running counts are 1 and
+        2.
+        """
         call = measure.aggregate.call(all_of(measure.filters))
         if call.fn != "count" or measure.summed or not self.router.is_above(measure.home, call):
             return None
@@ -217,7 +241,7 @@ class Measures:
         return merged(new, lambda _: self.blocks.regrouped(context.grain, frame, new, measure.name), running.over)
 
     def within_reach(self, measure: Measure, context: Context) -> Context:
-        """`context` with the moves of a date that the measure has nothing to do with made idle."""
+        """`context`, with `IDLE` in place of each move along a date that the measure does not reach."""
         if not context.moves:
             return context
         home = self.router[measure.home]
@@ -226,7 +250,7 @@ class Measures:
 
 
 def added(model: SemanticModel, names: Iterable[str], grain: Grain, depth: int) -> Grain:
-    """Dimensions that join `grain` after `depth` moves, less those that it has."""
+    """The dimensions `names` that `grain` lacks, to be added to it inside `depth` moves."""
     dims = [replace(dim_of(model, name), depth=depth) for name in names]
     have = {(dim.name, dim.grain, dim.depth) for dim in grain}
     return tuple({dim: None for dim in dims if (dim.name, dim.grain, depth) not in have})

@@ -14,7 +14,10 @@ from grainwise.sql.nodes import DATED, Expr, find
 
 
 class Population:
-    """A customer's region describes the customer. The month of a sale does not, so each customer is in each month."""
+    """The members that a reaggregate metric is computed per, also those with no facts.
+
+    A customer's region describes the customer. The month of a sale does not, so each customer is in each month.
+    """
 
     def __init__(self, blocks: Blocks, metric: Metric) -> None:
         self.blocks = blocks
@@ -27,13 +30,17 @@ class Population:
         self.order_dates = [key for key in keys if key and key.type in DATED]
 
     def describes(self, owner: str, expr: Expr) -> bool:
+        """Whether `expr` is an attribute of the members that `owner` holds, and not of their facts."""
         return self.router.is_above(owner, expr) and not self._dates_facts(owner, expr)
 
     def describes_any(self, expr: Expr) -> bool:
         return any(self.describes(owner, expr) for owner in self.owners)
 
     def _dates_facts(self, owner: str, expr: Expr) -> bool:
-        """In one table of accounts, days and balances, the day is the balance's and not the account's."""
+        """Whether `expr` is the date of the facts, though it lies on `owner`.
+
+        In one table of accounts, days and balances, the day is the balance's and not the account's.
+        """
         dates = {base_date(field) for field in find(Field, expr) if field.code}
         if len(dates) != 1 or not isinstance(date := dates.pop(), Field) or date.type not in DATED:
             return False

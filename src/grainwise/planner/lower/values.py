@@ -59,6 +59,8 @@ _ADD_ROWS = frozenset({"cumulative", "period_over_period", "population"})
 
 
 class Lowering:
+    """Lowers the values of one query, and finds the rows that they put in its result."""
+
     def __init__(self, request: Request, blocks: Blocks, hints: Hints) -> None:
         self.request = request
         self.model = request.model
@@ -72,6 +74,7 @@ class Lowering:
         self.coverage = self.measures.coverage
 
     def value(self, value: Value, context: Context) -> Expr:
+        """The expression over cells that gives `value` in `context`. Each pair is lowered once."""
         if context.kept is not None and not (type(value) is Metric and "window" in value.kinds):
             context = replace(context, kept=None)
         lowered = self._lowered.get((value, context))
@@ -108,6 +111,7 @@ class Lowering:
         return rewrite(expr or NULL, lowered)
 
     def spend(self, context: Context) -> None:
+        """Counts one more value against the limit on a plan's size."""
         # A value costs more for each move in time that it lies under.
         self._work += 1 + len(context.moves) ** 2 // 4
         within(self._work, limits.PLANNED_VALUES, "values")
@@ -134,11 +138,13 @@ class Lowering:
         return tuple(dict.fromkeys(found))
 
     def adds_rows(self, metric: Metric) -> bool:
+        """Whether a metric can have a value in a group with no facts, as a running total has in an idle month."""
         # A `required` join under `per` may drop a parent's last child, which moves the parent to the NULL group.
         may_regroup = "reaggregate" in metric.kinds and self.model.has_required_joins
         return may_regroup or not metric.kinds.isdisjoint(_ADD_ROWS)
 
     def metric_rows(self, metric: Metric, context: Context) -> tuple[Rows, ...]:
+        """`rows`, for a metric that `adds_rows`: its inputs' own groups, and those that it adds."""
         if metric.spec.type == "reaggregate":
             own = () if metric.untils else self.rows(metric.measures, context)
             if self.narrowed(metric, context) != context:
@@ -175,6 +181,7 @@ class Lowering:
     # Metrics, each under the name of its type
 
     def period_over_period(self, metric: Metric, context: Context) -> Expr:
+        """The input under a shift, alone or compared with the input in the row's own period."""
         spec = metric.spec.period_over_period
         shift = shift_of(self.router, metric, context)
         assert spec is not None
@@ -196,6 +203,7 @@ class Lowering:
         return divide(now, earlier) if spec.comparison == "ratio" else arithmetic("-", divide(now, earlier), ONE)
 
     def cumulative(self, metric: Metric, context: Context) -> Expr:
+        """The input over each row's window of dates; with `cumulativeType`, an aggregate of its periods' values."""
         spec = metric.spec
         move = self.widening(metric, context)
         self.blocks.claims |= dict.fromkeys(calendar_claims(self.model, context, move.date))
@@ -203,12 +211,14 @@ class Lowering:
             value = self.over_periods(metric, context, move, str(spec.time_dimension), spec.cumulative_type)
         else:
             value = self.formula(metric.input, context.moved(move))
-        if any(isinstance(other, Shift) and other.date == move.date and other.count > 0 for other in context.moves):
+        looks_ahead = any(isinstance(m, Shift) and m.date == move.date and m.count > 0 for m in context.moves)
+        if looks_ahead:
             # Next year's year-to-date is unknown, though its January be in.
             value = when(self.coverage.covers(context, move.date, move.homes), value)
         return if_dated(self.model, value, context, move.date)
 
     def window(self, metric: Metric, context: Context) -> Expr:
+        """A rank, lag or other SQL window over the groups in which the input has rows."""
         context = replace(context, compared=())
         value = self.formula(metric.input, context) if metric.input else None
         window = window_of(self.model, metric, value, context, tuple(self.request.dims))
@@ -219,6 +229,7 @@ class Lowering:
         return among(window, rows if context.kept is None else self.shown(rows, context), context.kept)
 
     def reaggregate(self, metric: Metric, context: Context) -> Expr:
+        """The input at a finer grain, aggregated again: revenue per customer, averaged by country."""
         spec = metric.spec
         context = self.narrowed(metric, context)
         inner, frame = self.stage(metric, context)
@@ -238,6 +249,7 @@ class Lowering:
         return self.or_zero(cell, str(spec.aggregation), metric, context)
 
     def conversion(self, metric: Metric, context: Context) -> Expr:
+        """The first step's measure over the rows that converted, alone or as a share of all its rows."""
         followed = self.measures.lower(converted(self.router, metric), context)
         if metric.spec.calculation == "count":
             return followed
@@ -255,15 +267,20 @@ class Lowering:
         return self.measures.or_zero(value, fn, ZERO if fn == "count" else NULL, metric.measures, context)
 
     def shown(self, rows: tuple[Rows, ...], context: Context) -> tuple[Rows, ...]:
+        """`rows`, and the periods that the query's `fill` adds."""
         return filled(self.request, self.blocks, context.grain, rows)
 
     def narrowed(self, metric: Metric, context: Context) -> Context:
-        """Without the dimensions that no input reaches, which they must have lifted."""
+        """`context` without the dimensions that none of the metric's measures reaches, which they must have lifted."""
         homes = [self.router[measure.home] for measure in metric.measures]
         return replace(context, grain=tuple(dim for dim in context.grain if any(h.bind_dim(dim) for h in homes)))
 
     def over_periods(self, metric: Metric, context: Context, move: Widen, name: str, fn: str) -> Expr:
-        """An aggregate of the input's values in each period of a window."""
+        """The aggregate `fn` of the input's values in each period of a window: the average of three monthly sums.
+
+        `name` is the time dimension. It is a SQL window where it can be. Otherwise the period joins the grain, and
+        those rows are grouped again.
+        """
         inner = context.plain().moved(move)
         is_plain = _kinds(self.inputs(metric)) <= {"derived"}
         if (
@@ -344,4 +361,5 @@ class Lowering:
 
 
 def _kinds(values: Iterable[Value]) -> set[str]:
+    """The types of metric that `values` are or are built on."""
     return {kind for value in values if isinstance(value, Metric) for kind in value.kinds}

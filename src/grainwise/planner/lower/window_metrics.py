@@ -18,7 +18,10 @@ _WHOLE = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
 def window_of(
     model: SemanticModel, metric: Metric, value: Expr | None, context: Context, selected: Grain
 ) -> Call | None:
-    """None on a subtotal of the time dimension, which has no row before it."""
+    """The OVER expression of a window metric, whose input is lowered to `value`.
+
+    None on a subtotal of the time dimension, which has no row before it. `selected` are the query's own dimensions.
+    """
     spec = metric.spec
     fn = str(metric.spec.window_function)
     # Under a cumulative, each row's window of dates is a query of its own.
