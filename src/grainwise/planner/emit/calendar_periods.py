@@ -11,7 +11,11 @@ from grainwise.sql.nodes import Call, Col, From, Select, all_of, over, sort, tes
 
 
 def with_periods(writer: Writer, grain: OwnGrain, days: From) -> From:
-    """`days` under the same alias, with two more columns. A day that lacks a label is in no period."""
+    """The calendar table `days` under the same alias, with two more columns: each day's period start and number.
+
+    A period is the days that agree on the grain's label columns, such as (retail year, retail month). It starts on the
+    earliest of them, and periods are numbered in the order of their starts. A day with a NULL label is in no period.
+    """
     writer.calendar_claims[UnbrokenPeriods(grain.object, grain)] = None
     alias = days.alias
     labels = [on_table(alias, label) for label in grain.labels]

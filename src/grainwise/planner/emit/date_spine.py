@@ -68,7 +68,7 @@ def write_unbroken_spine(
 
 
 def write_spine(writer: Writer, spine: Spine, facts: From, periods: From, name: Name) -> From:
-    """`periods` lists those shown. It drops what a filter such as "not in August" does, and has the other dates."""
+    """Writes `spine` from its `facts` and `periods`, which are written already. `name` gives a key's column."""
     kind = spine.period.expr.type
     on_axis = {dim: Col(periods.alias, f"key_{n}", dim.expr.type) for n, dim in enumerate(spine.periods.keys, 1)}
     series = [dim for dim in spine.keys if dim not in on_axis or dim in spine.restarts]

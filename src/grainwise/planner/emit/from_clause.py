@@ -26,7 +26,11 @@ _PLANNERS_OWN = frozenset({Related, PerRow, KeyLookup, Followed})
 
 
 class Joiner:
-    """`where` is the whole filter on the home's rows, and `lifted` are the model's filters that do not hold."""
+    """Writes the joins from one home to the tables that some expressions read.
+
+    `where` is the whole filter on the home's rows, and `lifted` are the model's filters that do not hold. Throughout,
+    `near` are a join's keys on the side nearer the home, and `far` those on the table that it leads to.
+    """
 
     def __init__(
         self, writer: Writer, home: Home, where: Sequence[Expr] = (), lifted: Collection[Condition] = ()
@@ -46,7 +50,7 @@ class Joiner:
         also: Sequence[str] = (),
         bridges: Sequence[Join] = (),
     ) -> Select:
-        """The table at `root`, joined to every table that is read."""
+        """A SELECT of `columns` from the table at `root`, joined to every table that is read and to those in `also`."""
         joins = self.joins(root, (*self.home.tables(*columns, *where), *also), where)
         return self.select_from(root, joins, columns, where, bridges)
 
@@ -57,11 +61,11 @@ class Joiner:
         lookups: dict[Expr, Join] = {}
         outputs = []
         for column in columns:
-            outputs.append((self.plain(column, lookups), ""))
+            outputs.append((self.as_sql(column, lookups), ""))
         source = self.table(root)
         tests = []
         for condition in where:
-            tests.append(self.plain(condition, lookups))
+            tests.append(self.as_sql(condition, lookups))
         return Select(tuple(outputs), source, (*joins, *bridges, *lookups.values()), tuple(tests))
 
     def joins(self, root: Route, aliases: Iterable[str], where: Sequence[Expr] = ()) -> list[Join]:
@@ -95,7 +99,8 @@ class Joiner:
                 beyond.add(self.home.alias(other))
                 if other[-1].required and is_up(other[size:]):
                     needed.append(other)
-        inner = (bool(needed) and is_up(route[len(root) :])) or any(fails_without(c, beyond) for c in where)
+        is_required = bool(needed) and is_up(route[len(root) :])
+        inner = is_required or any(fails_without(c, beyond) for c in where)
         onward = () if route[-1].to_one else sorted((r[size:] for r in needed if r != route), key=spell)
         return Join("inner" if inner else "left", self.table(route, onward), on)
 
@@ -121,14 +126,18 @@ class Joiner:
         return self.in_period(route, near, far)
 
     def in_period(self, route: Route, near: Sequence[Expr], far: Sequence[Expr]) -> tuple[Expr, ...]:
+        """The ON clause of an as-of join: equal keys, and a moment that lies within the row's period."""
         link = route[-1].link
         alias = self.home.alias(route)
         if not link.valid_to:
             return in_period(near, far, Col(alias, NEXT_START, far[-1].type))
         return in_period(near, far, *self.home.at(route, self.model.objects[link.target].stored((link.valid_to,))))
 
-    def labels(self, route: Route, near: Sequence[Expr], aliases: Iterable[str]) -> list[Join]:
-        """The joins from rows that hold the keys `near` to the end of `route`, and on to the aliases beyond it."""
+    def late_joins(self, route: Route, near: Sequence[Expr], aliases: Iterable[str]) -> list[Join]:
+        """The joins that the optimiser put off until after grouping.
+
+        They lead from rows that hold the keys `near` to the end of `route`, and on to the `aliases` beyond it.
+        """
         if route[-1].link.as_of:
             periods = From(period_rows(self.writer, route[-1].link, None), self.home.alias(route))
             return [Join("left", periods, self.in_period(route, near, self.keys(route)[1]))]
@@ -180,6 +189,7 @@ class Joiner:
         home = self.home
         size = len(root) + 1
         routes = [home.routes[alias] for alias in home.tables(*columns)]
+        # A chain stays unfolded if the caller needs its tables, or if any of its joins is more than a plain to-one.
         kept = {home.routes[alias][:size] for alias in also}
         kept |= {r[:size] for r in routes if any(s.required or s.is_carried or not s.to_one for s in r[len(root) :])}
         kept |= {r[:size] for r in routes if len(r) >= size and not self.model.is_plain(r[size - 1].link)}
@@ -209,6 +219,11 @@ class Joiner:
         ), exprs
 
     def table(self, route: Route, required: Sequence[Route] = ()) -> From:
+        """The rows to join at the end of `route`: the object's table, or a relation over it where that is not enough.
+
+        An as-of join reads periods. Children are read under the model's filters and their `required` joins, so that
+        dropping a child does not drop its parent.
+        """
         home = self.home
         name = self.home.object_at(route)
         where = self.static(name, route) if route and not route[-1].to_one else []
@@ -244,19 +259,24 @@ class Joiner:
         ]
         return [e for e in bound if e and not (back and all(child.routes[a][:1] == back for a in child.tables(e)))]
 
-    def plain(self, expr: Expr, lookups: dict[Expr, Join]) -> Expr:
-        """`expr` with the planner's own nodes written as SQL. Adds the joins that those need to `lookups`."""
+    def as_sql(self, expr: Expr, lookups: dict[Expr, Join]) -> Expr:
+        """`expr` with each node that stands for a subquery replaced by plain SQL.
+
+        An `exists` becomes a semi-join. A look-up by key, a `measure:` column or a funnel becomes a column of a
+        relation, and the LEFT JOIN to that relation is added to `lookups`.
+        """
         if expr.args and not _PLANNERS_OWN.isdisjoint(map(type, walk(expr))):
-            return rewrite(expr, partial(self.written, lookups))
+            return rewrite(expr, partial(self.node_as_sql, lookups))
         return expr
 
-    def written(self, lookups: dict[Expr, Join], node: Expr) -> Expr | None:
+    def node_as_sql(self, lookups: dict[Expr, Join], node: Expr) -> Expr | None:
+        """`as_sql` for one node; None if it is plain SQL already."""
         if type(node) is Related:
-            return self.matches(node, tuple([self.plain(arg, lookups) for arg in node.args]))
+            return self.matches(node, tuple([self.as_sql(arg, lookups) for arg in node.args]))
         if type(node) is not PerRow and type(node) is not KeyLookup and type(node) is not Followed:
             return None
         if node not in lookups:
-            args = [self.plain(arg, lookups) for arg in node.args]
+            args = [self.as_sql(arg, lookups) for arg in node.args]
             rows = self.looked_up(node)
             taken = any(join.source.alias == rows.alias for join in lookups.values())
             rows = From(rows.relation, f"{rows.alias}__{len(lookups)}") if taken else rows
@@ -267,18 +287,20 @@ class Joiner:
         return Col(lookups[node].source.alias, "value", node.type)
 
     def looked_up(self, node: PerRow | KeyLookup | Followed) -> From:
-        """A relation of key_1, key_2, ... and value."""
+        """The relation that `node` is looked up in. Its columns are key_1, key_2, ... and value."""
         if isinstance(node, Followed):
             return write_funnel(self.writer, node, self.events)
-        return self.writer.per_row(self.writer, node) if isinstance(node, PerRow) else self.summed(node)
+        return self.writer.per_row(self.writer, node) if isinstance(node, PerRow) else self.per_key(node)
 
     def events(self, events: Events) -> From:
+        """One step of a funnel, as a relation of key_1, the entity, and key_2, the moment."""
         home = self.home.router[events.home]
         entity, moment, *where = home.at((), (events.entity, events.moment, *events.where))
         select = Joiner(self.writer, home).joined((), [entity, moment], [*where, *self.static(events.home)])
         return self.writer.add(f"{events.home} events", named(select, ("key_1", "key_2")))
 
-    def summed(self, node: KeyLookup) -> From:
+    def per_key(self, node: KeyLookup) -> From:
+        """The look-up's object, grouped by its keys: each customer's sum of sales, or each day's fiscal year."""
         fact = self.home.router[node.fact]
         *keys, value = fact.at((), (*node.keys, node.value))
         where = [part for condition in fact.at((), node.where) for part in conjuncts(condition)]
@@ -299,6 +321,7 @@ class Joiner:
         return self.writer.add(f"{node.fact} per key", replace(select, columns=outputs, group=len(keys)))
 
     def matches(self, node: Related, args: tuple[Expr, ...]) -> Member:
+        """An `exists` as a semi-join: whether `args` are among the keys of the related rows that pass its filter."""
         target = self.home.router[node.home]
         where = [*target.at((), node.where), *self.static(node.home)]
         keys = list(target.at(node.route, node.keys))
@@ -309,5 +332,6 @@ class Joiner:
 
 
 def named(select: Select, names: Iterable[str], distinct: bool = False) -> Select:
+    """`select` with these names for its columns."""
     columns = tuple([(value, name) for (value, _), name in zip(select.columns, names, strict=True)])
     return replace(select, columns=columns, distinct=distinct)

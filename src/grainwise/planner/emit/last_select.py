@@ -76,6 +76,7 @@ def stack_sections(merger: Merger, request: Request, sections: list[Section], fl
 
 
 def stack(writer: Writer, parts: list[Select], names: list[str]) -> Select:
+    """The UNION ALL of `parts` under the column `names`, or the only part as it is."""
     if len(parts) == 1:
         return parts[0]
     parts = [named(part, names, part.distinct) for part in parts]
@@ -91,7 +92,11 @@ def finish(
     dialect: Dialect,
     cap: int | None,
 ) -> tuple[Select, tuple[Column, ...]]:
-    """`select` holds the dimensions, every value and the flags."""
+    """The result's SELECT and its columns: names, casts, ORDER BY and LIMIT.
+
+    `select` holds the dimensions, every value and the flags. `flagged` are the dimensions that some rows total over,
+    each of which gets a `_g_` column. `cap` is the most rows to ask for.
+    """
     model = request.model
     query = request.query
     dims = request.dims
@@ -152,6 +157,7 @@ def output_type(model: SemanticModel, value: Value) -> str | None:
 
 
 def _is_amount(model: SemanticModel, value: Value) -> bool:
+    """Whether a value is a sum or an average, or is built from such and from counts with no division."""
     if isinstance(value, Measure):
         return value.aggregate.fn in ("sum", "avg") and not _divides(*value.aggregate.args)
     comparison = value.spec.period_over_period
@@ -170,7 +176,10 @@ def _divides(*exprs: Expr) -> bool:
 
 
 def _shown(expr: Expr, kind: str) -> Expr:
-    """What the model calls a float is one, whether the engine computed it exactly or not."""
+    """`expr`, cast to a double if its `kind` is float.
+
+    What the model calls a float is one, whether the engine computed it exactly or not.
+    """
     if kind != "float" or (type(expr) is Call and (expr.fn == "/" or expr.option == "double")):
         return expr
     return cast(expr, "double")

@@ -37,10 +37,14 @@ from grainwise.sql.nodes import (
 )
 
 Needs = dict[Rows, dict[Cell | Has, None]]
+"""What is read from each relation: its cells, and whether it has a row."""
 
 
 class Merger:
-    """`source` writes a relation, with the columns that `name` gives its keys and cells."""
+    """Writes a SELECT over the cells of several relations.
+
+    `source` writes a relation, with the columns that `name` gives its keys and cells.
+    """
 
     def __init__(self, writer: Writer, source: Callable[[Rows], From], name: Callable[[Dim | Cell | Has], str]) -> None:
         self.writer = writer
@@ -89,7 +93,8 @@ class Merger:
                 return TRUE
             kind = "int" if type(node) is Has else node.type
             column: Expr = Col(base if node.rows.keys else self.source(node.rows).alias, self.name(node), kind)
-            if 0 < len(node.rows.keys) < len(frame.keys):
+            is_coarser = 0 < len(node.rows.keys) < len(frame.keys)
+            if is_coarser:
                 # A coarser value arrives in a row of its own, and is spread over the rows that share its keys.
                 covered = [Col(base, self.name(dim), dim.expr.type) for dim in node.rows.keys]
                 column = over(Call("pick", (column,), kind), covered)
@@ -106,6 +111,10 @@ class Merger:
         return self.layered(select, keep_windows)
 
     def stack(self, frame: Frame, needs: Needs) -> From:
+        """One row for each group, with the cells of all the relations: a full outer join, by UNION ALL and GROUP BY.
+
+        (EU, 10, NULL) from revenue and (EU, NULL, 3) from shipping become (EU, 10, 3).
+        """
         columns: list[tuple[Dim | Cell | Has, str, str]] = [(dim, self.name(dim), dim.expr.type) for dim in frame.keys]
         columns += [(t, self.name(t), "int" if type(t) is Has else t.type) for wanted in needs.values() for t in wanted]
         self._stacked += len(needs) * len(columns)
@@ -152,7 +161,7 @@ class Merger:
 
 
 def _windows(exprs: Sequence[Expr]) -> list[Call]:
-    """Outer ones first."""
+    """The window functions in `exprs`, outer ones first."""
     found = []
     for expr in exprs:
         if expr.args:

@@ -69,11 +69,12 @@ def _losses(home: Home, values: Sequence[Expr]) -> Iterator[tuple[Route, Expr]]:
 
 
 def _apart(writer: Writer) -> Writer:
-    """A search is a statement of its own, and adds nothing to the query's."""
+    """A new writer. A search is a statement of its own, and adds nothing to the query's."""
     return Writer(writer.router, writer.dialect, writer.hints, writer.per_row)
 
 
 def _scan(writer: Writer, plan: Plan, block: Block, columns: Sequence[Expr], where: Sequence[Expr]) -> Select:
+    """A SELECT of `columns` from the rows that `block` reads, under `where` in place of its own filter."""
     home = writer.router[block.home]
     return scan(
         writer,
@@ -93,6 +94,7 @@ def _numbered(select: Select) -> Select:
 
 
 def _claim(writer: Writer, route: Route, rows: Select) -> InPeriods:
+    """The claim that there are no such `rows`, for the as-of join at the end of `route`."""
     link = route[-1].link
     search = writer.statement(replace(_numbered(rows), limit=1))
     return InPeriods(link.source, link.target, link.columns_from, search, tuple(writer.objects))

@@ -54,6 +54,7 @@ def stored_rows(writer: Writer, name: str, asking: frozenset[object] = frozenset
 
 
 def _visible_rows(writer: Writer, name: str, rows: Table | str, asking: frozenset[object]) -> str:
+    """A relation of those of an object's `rows` that pass its policy, and whose parents the caller may see."""
     identities = writer.model.identities
     visible = writer.model.visible[identities[name]]
     if visible.missing:
@@ -99,6 +100,7 @@ def _sql_on_visible_rows(writer: Writer, owner: DataObject) -> Table:
 
 
 def _has_parent(writer: Writer, link: Link, asking: frozenset[object]) -> Member:
+    """The test that the row "own" has a parent along `link` which the caller may see."""
     if link in writer.model.joins_from_parents:
         message = f"A policy on {link.target!r} cannot follow the join from {link.source!r}, whose key is on a parent."
         raise Error.of("ACCESS_DENIED", message, "The model can join on a column of the object's own row.")
@@ -115,6 +117,7 @@ def _has_parent(writer: Writer, link: Link, asking: frozenset[object]) -> Member
 
 
 def _has_period(writer: Writer, link: Link, asking: frozenset[object]) -> Member:
+    """`_has_parent` for an as-of join: the period that holds the row's moment must be visible."""
     near = tuple([on_table("own", key) for key in child_keys(writer.model, link)])
     children = From(_all_rows(writer, writer.model.objects[link.source], asking), "own")
     found = period_rows(writer, link, Select(tuple([(key, "") for key in near]), children), asking)
@@ -166,6 +169,7 @@ def on_table(alias: str, expr: Expr) -> Expr:
 
 
 def _all_rows(writer: Writer, owner: DataObject, asking: frozenset[object]) -> Table | str:
+    """An object's rows before its own policy: its table, its `sql`, its query, or an array's elements."""
     nested = owner.spec.nested_in
     if owner.name in writer.model.closed:
         raise Error.of("ACCESS_DENIED", f"The rows of {owner.name!r} are computed from a field that you may not see.")
@@ -210,6 +214,7 @@ def _flattening_join(writer: Writer, owner: DataObject) -> Join | None:
 
 
 def _own_columns(model: SemanticModel, owner: DataObject) -> dict[str, str]:
+    """The stored columns of an object, with their types. A nested one also keeps the arrays within it."""
     specs = owner.spec.columns.items()
     stored = {
         spec.code or name: spec.abstract_type for name, spec in specs if spec.expression is None and not spec.measure
@@ -221,6 +226,7 @@ def _own_columns(model: SemanticModel, owner: DataObject) -> dict[str, str]:
 
 
 def _columns(model: SemanticModel, owner: DataObject) -> dict[str, str]:
+    """The stored columns of an object, and those that it carries from the objects that it is nested in."""
     parent = model.objects[owner.spec.nested_in.data_object] if owner.spec.nested_in else None
     carried = {CARRIED + code: kind for code, kind in _columns(model, parent).items()} if parent else {}
     return {**_own_columns(model, owner), **carried}

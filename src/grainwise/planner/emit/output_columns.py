@@ -18,7 +18,10 @@ from grainwise.sql.types import cast
 def arrange(
     select: Select, columns: Sequence[Column], outputs: Sequence[Output], dialect: Dialect
 ) -> tuple[Select, tuple[Column, ...]]:
-    """A column may be left out, and the rows stay the same. A flag may not: it tells a subtotal from a NULL group."""
+    """`select` and its columns, as `outputs` lists them.
+
+    A column may be left out, and the rows stay the same. A flag may not: it tells a subtotal from a NULL group.
+    """
     known = {column.name: (column, *shown) for column, shown in zip(columns, select.columns, strict=True)}
     picked: list[tuple[Column, Expr, str | None]] = []
     for index, output in enumerate(outputs):

@@ -55,6 +55,8 @@ from grainwise.sql.nodes import (
 
 
 class Emitter:
+    """Writes a plan's relations into the WITH clause. Each kind has a method of its own name."""
+
     def __init__(self, plan: Plan, router: Router, writer: Writer) -> None:
         self.cells = plan.cells
         self.derived = plan.derived
@@ -65,6 +67,7 @@ class Emitter:
         self._sources: dict[Rows | Axis | Scalar, From] = {}
 
     def name(self, thing: Dim | Cell | Has) -> str:
+        """The column that holds a key, a cell or a test for a row."""
         if name := self.writer.columns.get(thing):
             return name
         if type(thing) is Cell:
@@ -72,6 +75,7 @@ class Emitter:
         return self.writer.column(thing, thing.label if type(thing) is Dim else "has row")
 
     def source(self, rows: Rows | Axis | Scalar) -> From:
+        """The relation to select from for `rows`, which is written when first asked for."""
         source = self._sources.get(rows)
         if source is None:
             source = self._sources[rows] = _WRITERS[type(rows)](self, rows)
@@ -100,12 +104,14 @@ class Emitter:
         return self.grouped(wish, block, inputs, select)
 
     def ignores_repeats(self, block: Block) -> bool:
+        """Whether the block's aggregates are the same however often a row comes: the rule `keep_repeats`."""
         calls = [cell.value for cell in self.cells.get(block, ())]
         return "keep_repeats" not in self.writer.hints.off and all(
             call.fn in ("min", "max") or (call.fn == "count" and is_distinct(call)) for call in calls
         )
 
     def derive(self, block: Block, how: Derived) -> Select:
+        """The SELECT that computes `block` from a finer block or a roll-up, as the optimiser decided."""
         base = self.source(how.base) if isinstance(how.base, Block) else From(how.base, ALIAS)
 
         def read(node: Expr) -> Expr | None:
@@ -116,7 +122,7 @@ class Emitter:
         joins: list[Join] = []
         for route, near in how.lookups.items():
             joiner = Joiner(self.writer, self.router[block.home])
-            joins += joiner.labels(route, rewrite_all(near, read), joiner.home.tables(*how.groups))
+            joins += joiner.late_joins(route, rewrite_all(near, read), joiner.home.tables(*how.groups))
         if block.beside:
             joins += cross_joins(self.beside(block.beside))
         columns = []
@@ -129,14 +135,18 @@ class Emitter:
         return select if how.grouped else replace(select, group=0)
 
     def with_lookups(self, select: Select) -> Select:
-        """`select`, joined to the calendar tables in which its groups and filters look a moved date up."""
+        """`select`, joined to the calendar tables in which its groups and filters look a moved date up.
+
+        Last year's sales by a calendar's fiscal year need the fiscal year of each date a year on. That is in another
+        row of the calendar, which a `KeyLookup` finds.
+        """
         groups = [value for value, _ in select.columns[: select.group] if value.args]
         if not ((groups or select.where) and (found := find(KeyLookup, *groups, *select.where))):
             return select
         joiner = Joiner(self.writer, self.router[found[0].fact])
         lookups: dict[Expr, Join] = {}
-        columns = tuple((joiner.plain(value, lookups), name) for value, name in select.columns)
-        where = tuple(joiner.plain(condition, lookups) for condition in select.where)
+        columns = tuple((joiner.as_sql(value, lookups), name) for value, name in select.columns)
+        where = tuple(joiner.as_sql(condition, lookups) for condition in select.where)
         return replace(select, columns=columns, where=where, joins=(*select.joins, *lookups.values()))
 
     def regroup(self, rows: Regroup) -> From:
@@ -146,6 +156,7 @@ class Emitter:
         return self.grouped(wish, rows, inputs, select)
 
     def inputs(self, rows: Rows) -> list[Expr]:
+        """The row-level expressions that the cells of `rows` aggregate."""
         found: dict[Expr, None] = {}
         for cell in self.cells.get(rows, ()):
             for part in row_inputs(cell.value):
@@ -153,7 +164,10 @@ class Emitter:
         return [*found]
 
     def grouped(self, wish: str, rows: Rows, inputs: Sequence[Expr], select: Select) -> From:
-        """`select` holds the keys of `rows` and then `inputs`, in ungrouped rows."""
+        """Adds the GROUP BY and the cells of `rows` to `select`, and names the result after `wish`.
+
+        `select` holds the keys of `rows` and then `inputs`, in ungrouped rows.
+        """
         size = len(rows.keys)
         columns = []
         for position, dim in enumerate(rows.keys):
@@ -215,6 +229,7 @@ class Emitter:
         return self.writer.add("known end", Select(((value, "value"),), source, joins))
 
     def beside(self, relations: Beside) -> list[From]:
+        """The relations to cross-join to a block's rows, each under its alias."""
         return [From(r if isinstance(r, Numbers) else self.source(r).alias, alias) for alias, r in relations]
 
     def scalars(self, exprs: Sequence[Expr]) -> tuple[list[From], tuple[Expr, ...]]:

@@ -84,6 +84,7 @@ class _Scan(Joiner):
     def select(
         self, groups: list[Expr], inputs: list[Expr], also: list[str], fan_out: bool, may_repeat: bool
     ) -> Select:
+        """The SELECT that `scan` describes. Each to-many branch becomes a bridge, or else rows are made distinct."""
         home = self.home
         where = list(self.where)
         self.claim_identity()
@@ -97,7 +98,8 @@ class _Scan(Joiner):
                 repeats = True
                 continue
             # Behind a DISTINCT, an engine loses sight of how few rows a filter leaves. Two branches would multiply.
-            join, read = self.bridge(branch, filtered, not (may_repeat and filtered and len(branches) == 1))
+            keeps_repeats = may_repeat and filtered and len(branches) == 1
+            join, read = self.bridge(branch, filtered, distinct=not keeps_repeats)
             where = [condition for condition in where if condition not in branch.where]
             groups = [read.get(group, group) for group in groups]
             also.append(home.alias(branch.route[:-1]))
@@ -114,6 +116,7 @@ class _Scan(Joiner):
         return self.once_each(select) if repeats else select
 
     def branches(self, groups: list[Expr], where: list[Expr]) -> list[_Branch]:
+        """The groups and filters that read children, gathered by the first to-many step that leads to them."""
         found: dict[Route, _Branch] = {}
         for index, expr in enumerate((*groups, *where)):
             routes = {alias: self.home.routes[alias] for alias in self.home.tables(expr)}
@@ -129,6 +132,7 @@ class _Scan(Joiner):
         return list(found.values())
 
     def reads_beside(self, expr: Expr) -> bool:
+        """Whether `expr` reads a cross-joined relation, such as an axis."""
         return bool(self.beside) and any(column.table not in self.home.routes for column in find(Col, expr))
 
     def bridge(self, branch: _Branch, filtered: bool, distinct: bool) -> tuple[Join | Member, dict[Expr, Expr]]:
@@ -163,7 +167,10 @@ class _Scan(Joiner):
         return parent in self.model.events if counted is None else counted >= least
 
     def claim_identity(self) -> None:
-        """A customer stored twice would count twice, though no join is involved."""
+        """Claims that the home's primary key is unique, if some join leads to it.
+
+        A customer stored twice would count twice, though no join is involved.
+        """
         owner = self.model.objects[self.home.name]
         joined = self.model.joined_keys.get(owner.name)
         if joined and any(set(key) == set(owner.primary_key) for key in joined):

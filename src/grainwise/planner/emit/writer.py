@@ -16,6 +16,8 @@ from grainwise.sql.nodes import From, Relation, Select, Statement
 
 
 class Writer:
+    """Collects the WITH clause of one statement, and the claims, objects and warnings that go with it."""
+
     def __init__(
         self, router: Router, dialect: Dialect, hints: Hints, per_row: Callable[[Writer, PerRow | DataObject], From]
     ) -> None:
