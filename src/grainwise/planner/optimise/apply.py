@@ -79,6 +79,8 @@ def _scanned(used: list[Block], derived: dict[Block, Derived]) -> list[Block]:
 
 
 class _Used:
+    """The relations that some sections read, directly or through others. Lowering also builds some that none reads."""
+
     def __init__(self, blocks: Blocks, sections: Iterable[Section]) -> None:
         self.cells = blocks.cells
         self.seen: dict[Rows | Axis, None] = {}

@@ -25,7 +25,11 @@ _READ_OTHER_TABLES = frozenset({Related, PerRow, Followed})
 
 
 class Groups:
-    """What can be told of a home's rows from the groups that they were put in."""
+    """What can be told of a home's rows from the groups that they were put in.
+
+    `columns` maps each group to the column that holds it. From groups by month the year can be told, and the day
+    cannot.
+    """
 
     def __init__(self, home: Home, columns: Mapping[Expr, Expr]) -> None:
         self.home = home
@@ -65,7 +69,7 @@ class Groups:
         return tuple(found)
 
     def aggregate(self, call: Call, state: Callable[[Call], Expr]) -> Expr | None:
-        """`call` over whole groups, given each group's `state`s."""
+        """The aggregate `call`, computed from whole groups; None if it cannot be. `state` reads a group's aggregate."""
         if call.fn == "count" and is_distinct(call):
             value = self.read(call.args[0])
             return value and replace(call, args=(value,))
@@ -73,7 +77,11 @@ class Groups:
 
 
 def merged(call: Call, state: Callable[[Call], Expr], over: Callable[[Call], Expr] = lambda call: call) -> Expr | None:
-    """An aggregate of a whole, from aggregates of its parts. None for a median, or a distinct count."""
+    """An aggregate of a whole, from aggregates of its parts. None for a median, or a distinct count.
+
+    `state` gives the column that holds an aggregate of a part, and `over` may turn each merging aggregate into a
+    window. COUNT(x) becomes the SUM of state(COUNT(x)).
+    """
     fn, args = call.fn, call.args
     if is_distinct(call):
         return None
@@ -94,6 +102,7 @@ def merged(call: Call, state: Callable[[Call], Expr], over: Callable[[Call], Exp
 
 
 def can_merge(blocks: Blocks, block: Block, groups: Groups) -> bool:
+    """Whether every cell of `block` can be computed from these finer `groups`."""
     for cell in blocks.cells.get(block, ()):
         if not (_is_plain(cell.value) or groups.aggregate(cell.value, lambda call: call)):
             return False
@@ -126,6 +135,7 @@ def finer(block: Block, groups: Iterable[Expr], where: tuple[Expr, ...]) -> Bloc
 
 
 def groups_of(home: Home, block: Block) -> Groups:
+    """What can be told from the keys of `block`."""
     columns = {}
     for position, group in enumerate(block.groups):
         columns[group] = key(block.keys[position])

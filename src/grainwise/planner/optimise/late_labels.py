@@ -34,6 +34,11 @@ _DAYS = 2_500
 
 
 def late_labels(blocks: Blocks, block: Block, hints: Hints, dialect: Dialect) -> Derived | None:
+    """How to compute `block` from one that is grouped by foreign keys and days; None if that would not pay.
+
+    A *label* is a column of a parent that the block groups by. A *cut* is a route whose last join is put off, and the
+    *early* groups are those that need no such join.
+    """
     home = blocks.router[block.home]
     if not block.groups or block.beside or block.fan_out or (size := rows_at(home, (), hints)) < _FEW_ROWS:
         return None
@@ -131,7 +136,10 @@ def _candidates(blocks: Blocks, block: Block, reads: dict[Expr, list[Route]], hi
 
 
 def _is_own_key(home: Home, group: Expr) -> bool:
-    """By order number, the lines fall into nearly as many groups as there are lines."""
+    """Whether `group` is the first column of the home's primary key.
+
+    By order number, the lines fall into nearly as many groups as there are lines.
+    """
     if type(group) is not Col or group.table != home.root or group.type in DATED:
         return False
     owner = home.model.objects[home.name]
@@ -139,12 +147,16 @@ def _is_own_key(home: Home, group: Expr) -> bool:
 
 
 def _day_under(home: Home, group: Expr) -> Expr:
-    """Not for a child's date: an order with lines on two days of March counts once in March."""
+    """The stored day that `group` is cut from, or else `group`.
+
+    Not for a child's date: an order with lines on two days of March counts once in March.
+    """
     day = base_date(group)
     return day if type(day) is Col and day.type == "date" and home.is_up(day) else group
 
 
 def _starts(route: Route) -> set[Route]:
+    """`route`, and each shorter route that it begins with."""
     starts = set()
     while route:
         starts.add(route)
@@ -153,19 +165,24 @@ def _starts(route: Route) -> set[Route]:
 
 
 def rows_at(home: Home, route: Route, hints: Hints) -> float:
-    """The engine's count, or a guess from the shape of the model."""
+    """About how many rows the table at the end of `route` has: the engine's count, or a guess from the model."""
     model, share = home.model, 1
     for step in reversed(route):
         counted = hints.row_count(model.objects[step.end].table)
         if counted is not None:
             return max(counted / share, 1)
-        share *= 1 if step.link.kind != "many-to-one" else 4 if step.end in model.events else 30
+        if step.link.kind == "many-to-one":
+            # An order has a few lines, and a customer or a product has many.
+            share *= 4 if step.end in model.events else 30
     counted = hints.row_count(model.objects[home.name].table)
     return max((_GUESSED_ROWS if counted is None else counted) / share, 1)
 
 
 def values_of(home: Home, group: Expr, hints: Hints) -> int:
-    """The engine's estimate, or a guess. A calendar table holds far more days than its facts do."""
+    """About how many values `group` has.
+
+    A date's are always guessed, since a calendar table holds far more days than its facts do.
+    """
     if group.type in DATED:
         for call in find(Call, group):
             if call.fn == "date_trunc":

@@ -26,6 +26,7 @@ _MOST_GROUPS = 100_000
 
 
 def late_rates(blocks: Blocks, block: Block, hints: Hints, dialect: Dialect) -> Derived | None:
+    """How to compute `block` from sums by the keys of one as-of join; None if it cannot be, or would not pay."""
     home = blocks.router[block.home]
     cells = blocks.cells.get(block, {})
     if block.beside or block.fan_out or block.required:

@@ -4,6 +4,10 @@ Before: a AS (SELECT region, SUM(amount) FROM sales GROUP BY 1), b AS (SELECT SU
 After:  a AS (SELECT region, SUM(amount) AS amount FROM sales GROUP BY 1), b AS (SELECT SUM(amount) FROM a)
 
 The shared block is as fine as the finest, and has one more key for each filter that only some of them have.
+
+Blocks that could share a scan are a *family*. Its finest block is the *leader*, and those that can be computed from the
+leader's scan *follow* it. A block has relations *beside* it if its rows are cross-joined to them, as a running total's
+are to an axis. The shared scan leaves those out, and each follower joins its own to the few rows that result.
 """
 
 from __future__ import annotations
@@ -21,14 +25,17 @@ from grainwise.sql.nodes import DATED, Call, Col, Expr, all_of, any_of, conjunct
 
 
 class _Member(Struct, eq=False):
+    """A block of a family, with its groups in a form that tells which of two blocks is the finer."""
+
     block: Block
-    plain: frozenset[Expr]
-    """Its groups, with the date itself for each that is about one date."""
+    subjects: frozenset[Expr]
+    """What it groups by, with the date itself for any group about one date: {region, day} for region and month."""
     dated: dict[Col, list[Expr]]
-    """Those groups, and the tests that pair a date with an axis."""
+    """For each such date, its groups, and the tests that pair it with an axis."""
 
 
 def share_scans(blocks: Blocks, used: list[Block]) -> dict[Block, Derived]:
+    """For each block of `used` that need not scan its home, how to compute it from a shared one."""
     homes = {block.home for block in used if not block.beside}
     if len(homes) == len(used):
         return {}
@@ -44,7 +51,7 @@ def share_scans(blocks: Blocks, used: list[Block]) -> dict[Block, Derived]:
             families.setdefault((block.home, frozenset(fixed), required), []).append(member)
     derived: dict[Block, Derived] = {}
     for members in families.values():
-        members.sort(key=lambda member: (-len(member.plain), len(member.block.where)))
+        members.sort(key=lambda member: (-len(member.subjects), len(member.block.where)))
         while members:
             leader = members[0]
             sharing = [member for member in members if member is leader or _can_follow(blocks, member, leader)]
@@ -54,7 +61,8 @@ def share_scans(blocks: Blocks, used: list[Block]) -> dict[Block, Derived]:
 
 
 def _member(home: Home, block: Block) -> _Member | None:
-    plain: set[Expr] = set()
+    """`block` as a member of a family; None if it must be computed from the rows."""
+    subjects: set[Expr] = set()
     dated: dict[Col, list[Expr]] = {}
     # With nothing beside the rows, no filter pairs a date with an axis.
     for index, expr in enumerate((*block.groups, *block.where) if block.beside else block.groups):
@@ -63,14 +71,14 @@ def _member(home: Home, block: Block) -> _Member | None:
         is_group = index < len(block.groups)
         paired = len(own) < len(columns)
         if len(own) == 1 and own[0].type in DATED and home.is_up(expr) and (is_group or paired):
-            plain.add(own[0])
+            subjects.add(own[0])
             dated.setdefault(own[0], []).append(expr)
         elif paired and own:
             # It compares something other than one date with an axis, so no coarser rows could answer it.
             return None
         elif is_group and not paired:
-            plain.add(expr)
-    return _Member(block, frozenset(plain), dated)
+            subjects.add(expr)
+    return _Member(block, frozenset(subjects), dated)
 
 
 def _can_follow(blocks: Blocks, member: _Member, leader: _Member) -> bool:
@@ -81,21 +89,27 @@ def _can_follow(blocks: Blocks, member: _Member, leader: _Member) -> bool:
     """
     theirs = set(leader.block.where)
     mine = set(member.block.where)
-    if not member.plain <= leader.plain:
+    if not member.subjects <= leader.subjects:
         return False
     if mine == theirs:
         return True
     home = blocks.router[leader.block.home]
     joined = {home.routes[alias][:1] for alias in home.tables(*leader.block.groups, *theirs)}
-    if any(home.routes[alias][:1] not in {(), *joined} for alias in home.tables(*(mine - theirs))):
+    needs_another_join = any(home.routes[alias][:1] not in {(), *joined} for alias in home.tables(*(mine - theirs)))
+    if needs_another_join:
         return False
+    # A coarser member may drop the leader's filters only where they are on its dates or on a joined table.
     differing = (column for condition in theirs - mine for column in find(Col, condition))
-    return member.plain == leader.plain or all(
+    return member.subjects == leader.subjects or all(
         column in leader.dated or home.routes.get(column.table) for column in differing
     )
 
 
 def _share(blocks: Blocks, members: list[_Member]) -> dict[Block, Derived]:
+    """Builds one block for all of `members`, whose first is the leader, and derives them from it.
+
+    For sales in the EU and sales in the US, it reads the rows of either, and also groups by each of the two tests.
+    """
     leader = members[0].block
     home = blocks.router[leader.home]
     keys = _keys(members)
@@ -118,13 +132,14 @@ def _share(blocks: Blocks, members: list[_Member]) -> dict[Block, Derived]:
 
 
 def _own_filters(home: Home, block: Block) -> Sequence[Expr]:
-    """Those that read only the home's tables, and nothing beside them."""
+    """The block's filters that read only the home's tables, and no relation beside them."""
     if not block.beside:
         return block.where
     return [c for c in block.where if all(column.table in home.routes for column in find(Col, c))]
 
 
 def _from_leader(blocks: Blocks, members: list[_Member]) -> dict[Block, Derived]:
+    """Derives what it can from the first member as it is, where no shared block can replace that one."""
     base = members[0].block
     others = members[1:]
     groups = groups_of(blocks.router[base.home], base)
@@ -148,7 +163,7 @@ def _from_leader(blocks: Blocks, members: list[_Member]) -> dict[Block, Derived]
 def _keys(members: list[_Member]) -> list[Expr]:
     """The leader's groups, with each date cut no finer than any member needs."""
     leader = members[0]
-    keys = [group for group in leader.block.groups if group in leader.plain and group not in leader.dated]
+    keys = [group for group in leader.block.groups if group in leader.subjects and group not in leader.dated]
     for date, own in leader.dated.items():
         exprs = [expr for member in members for expr in member.dated.get(date, ())]
         if set(exprs) <= set(own) and not any(member.block.beside for member in members):
@@ -161,6 +176,7 @@ def _keys(members: list[_Member]) -> list[Expr]:
 
 
 def _derive(blocks: Blocks, followers: list[Block], base: Block, applied: list[Expr]) -> dict[Block, Derived]:
+    """How to compute each of `followers` from `base`, which has `applied` some of their filters already."""
     groups = groups_of(blocks.router[base.home], base)
     derived = {}
     for block in followers:

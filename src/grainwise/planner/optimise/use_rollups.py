@@ -16,7 +16,7 @@ from grainwise.sql.nodes import ZERO, Call, Col, Expr, Table, find, walk
 
 
 def use_rollups(blocks: Blocks, block: Block, hints: Hints) -> tuple[str, Derived] | None:
-    """The first that fits, of those with the fewest dimensions."""
+    """The name of a declared roll-up that can answer `block`, and how. Those with fewer dimensions are tried first."""
     rollups = blocks.model.rollups
     for name in sorted(hints.rollups, key=lambda name: len(rollups[name].spec.dimensions)):
         if rollups[name].home == block.home:
@@ -27,7 +27,10 @@ def use_rollups(blocks: Blocks, block: Block, hints: Hints) -> tuple[str, Derive
 
 
 def read_from(blocks: Blocks, block: Block, stored: Contents, table: Table, in_parts: bool = False) -> Derived | None:
-    """None if the table does not determine the block. A user's own table may hold a group `in_parts`."""
+    """How to compute `block` from a `table` that holds `stored`; None if the table does not determine it.
+
+    A user's own table may hold one group in several rows: `in_parts`.
+    """
     home = blocks.router[block.home]
     base = stored.block
     if block.fan_out or block.lifted != base.lifted or not set(base.where) <= set(block.where):
@@ -66,7 +69,10 @@ def read_from(blocks: Blocks, block: Block, stored: Contents, table: Table, in_p
 
 
 def _same_children(home: Home, block: Block, base: Block) -> bool:
-    """An order is in the group of each brand that it has lines of, so such groups can never be added up."""
+    """Whether `block` and `base` group by the same fields of children.
+
+    An order is in the group of each brand that it has lines of, so such groups can never be added up.
+    """
     if not home.goes_down:
         return True
     pinned = [pinned_child(home, c) for c in block.where if c not in base.where and not home.is_up(c)]
