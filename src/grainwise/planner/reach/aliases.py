@@ -13,6 +13,7 @@ class Aliases:
         self._counts = dict.fromkeys(taken, 1)
 
     def fresh(self, wish: str) -> str:
+        """A name like `wish` that has not been given out: "order_lines", and then "order_lines_2"."""
         name = stem = slug(wish)
         while name in self._counts:
             self._counts[stem] += 1

@@ -51,6 +51,7 @@ def rooted(request: Request) -> Request:
 
 
 def _edges(model: SemanticModel) -> Edges:
+    """For each object, those that it leads to, each with the join."""
     edges: Edges = {}
     for owner in model.objects.values():
         joins = (link for link in owner.links if link.kind != "nested")
@@ -80,6 +81,7 @@ def _paths(request: Request) -> Iterator[Path]:
 
 
 def _value_paths(model: SemanticModel, value: Value) -> Iterator[Path]:
+    """The objects that a value reads, and the paths that it declares."""
     if value.spec.join_path:
         yield tuple(value.spec.join_path)
     if isinstance(value, Measure):
@@ -112,6 +114,7 @@ def _tree(edges: Edges, root: str, paths: list[Path]) -> dict[str, Link] | None:
 
 
 def _shortest(edges: Edges, start: str, end: str) -> dict[str, Link] | None:
+    """The objects on the shortest way from `start` to `end`, each with the join that leads to it."""
     ways: dict[str, dict[str, Link]] = {start: {}}
     queue = [start]
     for name in queue:

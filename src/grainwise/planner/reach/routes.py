@@ -77,9 +77,11 @@ class Router:
         return facts
 
     def applies(self, measure: Measure, condition: Expr) -> bool:
+        """Whether a filter bears on a measure: on its home, or on a fact that it sums first."""
         return bool(self.summed(measure, condition) or self[measure.home].bind(condition))
 
     def route(self, home: str, target: str) -> Route | None:
+        """The one route from `home` to `target`, or None. Raises if there are several, and the query picks none."""
         found = self.graph.routes(home, target)
         if len(found) > 1:
             # Credit by category could go through sales or returns. Follow the fact that the query is about.
@@ -122,6 +124,7 @@ class Home:
         self._tables: dict[Expr, list[str]] = {}
 
     def alias(self, route: Route) -> str:
+        """The alias of the table at the end of `route`."""
         if route not in self._aliases:
             self._names = self._names or Aliases(self.routes)
             self._aliases[route] = alias = self._names.fresh(_wish(route))
@@ -134,6 +137,7 @@ class Home:
         return route[-1].end if route else self.name
 
     def route(self, place: Place) -> Route | None:
+        """The route to a field's place, which is its object and any that it is read through; None if out of reach."""
         if place not in self._places:
             *before, hop = place
             start = self.route(tuple(before)) if before else ()
@@ -197,19 +201,24 @@ class Home:
                 raise Error.of("AMBIGUOUS_SHARED_DIMENSION", message, hint)
 
     def _share(self, expr: Expr, bound: Expr) -> None:
+        """Keeps a binding for later queries too, if it reads only tables above the home."""
         above = self._above
         aliases = tuple({column.table: None for column in find(Col, bound)})
         if len(above.bound) < _KEPT_BINDINGS and all(alias in above.routes for alias in aliases):
             above.tables[bound], above.bound[expr] = aliases, bound
 
     def call(self, aggregate: Aggregate) -> Call:
-        """The same node each time, which `bind` then knows at a glance."""
+        """The call for `aggregate`. It is the same node each time, which `bind` then knows at a glance."""
         call = self._above.calls.get(aggregate)
         if call is None:
             call = self._above.calls[aggregate] = aggregate.call()
         return call
 
     def bind_dim(self, dim: Dim) -> Expr | None:
+        """`bind` for a dimension.
+
+        Of a `coalesce`, it takes the members that this home reaches, those above it first.
+        """
         if not dim.members:
             return self._above.bound.get(dim.expr) or self.bind(dim.expr)
         reached = [bound for member in dim.members if (bound := self.bind(member.expr))]
@@ -287,6 +296,7 @@ class Home:
         return not self.goes_down or all(is_up(self.routes[alias]) for alias in self.tables(*exprs))
 
     def _column(self, node: Expr, start: Route | None = None) -> Expr | None:
+        """Binds one node: a field becomes a column of an alias. With `start`, fields are read from that route's end."""
         if type(node) is Call and node.fn == "on_row":
             value, row = (rewrite(arg, lambda inner: self._column(inner, start)) for arg in node.args)
             assert isinstance(row, Col)
@@ -315,6 +325,7 @@ class Home:
 
 
 def _wish(route: Route) -> str:
+    """What to name the alias of the table at the end of `route` after."""
     step = route[-1]
     return f"{step.link.path_name} {step.end}" if step.link.secondary else step.end
 

@@ -42,6 +42,7 @@ class Layout(Struct):
 
 
 def lay_out(request: Request, router: Router) -> Layout:
+    """Decides which values each section shows. Revenue goes by Category, and Paid, which cannot, in a total row."""
     layout = Layout({}, {}, [])
     values = request.values
     measures = list({measure: None for value in values for measure in value.measures})
@@ -115,6 +116,8 @@ def _partial_filter(request: Request, label: str, missed: str, **context: object
 def _place(
     request: Request, layout: Layout, level: Grain, missed: dict[Value, set[Dim]], barred: dict[Value, set[Dim]]
 ) -> None:
+    """Puts each value in a section, for one level of subtotals: at that level, less the dimensions that bar it."""
+
     def without(dims: set[Dim]) -> Grain:
         return tuple([dim for dim in level if dim not in dims]) if dims else level
 
@@ -138,6 +141,7 @@ def _place(
 
 
 def _check_filters(request: Request, router: Router, values: list[Value], layout: Layout) -> None:
+    """Refuses a filter that some value cannot reach, or notes it in `layout` if the query allows that."""
     measures = {measure for value in values for measure in value.measures}
     for condition in request.where:
         reached = {measure for measure in measures if router.applies(measure, condition.expr)}
@@ -172,6 +176,7 @@ def _fails_to_reach(
 
 
 def _require_reached(request: Request, reached: set[Measure], label: str, expr: Expr, use: _Use) -> None:
+    """Refuses a field that none of the selected measures reaches."""
     selected = [measure for value in request.selected for measure in value.measures]
     if not selected or not reached.isdisjoint(selected):
         return
@@ -184,6 +189,7 @@ def _require_reached(request: Request, reached: set[Measure], label: str, expr: 
 
 
 def _fix(request: Request, home: str, target: str) -> str:
+    """The hint for a `home` that does not reach `target`: which join to choose, add or make bidirectional."""
     for link in request.model.links:
         if link.secondary and target in request.graph.reached(link.target) and request.graph.routes(home, link.source):
             return f"Choose the join {link.path_name!r} from {link.source!r} to {link.target!r} in 'usePathNames'."
@@ -203,6 +209,7 @@ def _fix(request: Request, home: str, target: str) -> str:
 
 
 def _warn_of_groups(request: Request, router: Router, barred: dict[Value, set[Dim]], layout: Layout) -> None:
+    """Warns of each dimension that does not split a value, or whose groups overlap and so do not add up."""
     for dim in request.dims:
         if names := [value.name for value in request.selected if dim in barred.get(value, ())]:
             brief = f"{listed(names)} cannot be split by {dim.label!r}"
