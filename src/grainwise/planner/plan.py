@@ -19,9 +19,12 @@ class Dim(Node, frozen=True):
     """One thing that rows are grouped by."""
 
     label: str
+    """The name of its column in the result, such as "Date:month" where Date is selected twice."""
     name: str
+    """The model's dimension; empty for a key that the planner adds."""
     expr: Expr
     grain: str | None = None
+    """Its time grain, if it has one."""
     members: tuple[Dim, ...] = ()
     """The dimensions of a `coalesce`. Each home uses those that it reaches."""
     depth: int = 0
@@ -39,7 +42,7 @@ Grain: TypeAlias = tuple[Dim, ...]
 
 
 class Fact(Node, frozen=True):
-    """A home, as its first and last periods are found."""
+    """A home whose span is wanted, with all else that decides its first and last periods."""
 
     home: str
     uses: tuple[str, ...] = ()
@@ -49,7 +52,7 @@ class Fact(Node, frozen=True):
 
 
 class Shift(Node, frozen=True):
-    """Read the facts that lie `count` units from the dates asked for."""
+    """A move to other periods: read the facts `count` units from the dates asked for. Last year is -1 "year"."""
 
     date: Expr
     count: int
@@ -63,17 +66,24 @@ class Shift(Node, frozen=True):
 
 
 class Widen(Node, frozen=True):
-    """Read the facts in a window that ends with the dates asked for. With no other field set, it has no start."""
+    """A move to a running window: read the facts in a range of days that ends with the dates asked for.
+
+    At most one of `periods`, `to_date` and `span` says where the window starts. With none it holds all history.
+    """
 
     date: Expr
     period: str
+    """The time grain that the window advances by."""
     grain: Grain
     """That of the rows which the window is for."""
     homes: tuple[Fact, ...]
     """The facts that are read. A window that could end later ends with their last period."""
     periods: int | None = None
+    """A rolling window's length in periods, the row's own included."""
     to_date: str | None = None
+    """The time grain at whose start the window starts: "year" for year to date."""
     span: tuple[int, str] | None = None
+    """A rolling window's length in a unit of its own, such as (28, "day") in rows by month."""
     restarts: tuple[Expr, ...] = ()
     """Expressions on the date. The window holds only the days that share their values with its last day."""
     until: Expr | None = None
@@ -92,13 +102,16 @@ Move: TypeAlias = Shift | Widen
 
 
 class Compared(Node, frozen=True):
-    """Marks a value as one side of a comparison along `date`, where a sum with no rows is 0 while there is data."""
+    """Marks a value as one side of a comparison along `date`: this period's side, or the earlier period's.
+
+    On such a side, a sum with no rows is 0 within the fact's span, and NULL outside it.
+    """
 
     date: Expr
     homes: tuple[Fact, ...]
     """The facts of all that is compared. A count, or a sum with a default, is known wherever any of them has data."""
     ends: tuple[str, ...] = ("min", "max")
-    """The ends of the fact's span that this side must be tested against."""
+    """The ends of the span that this side must be tested against: "min" is the first period, and "max" the last."""
 
 
 class Context(Node, frozen=True):
@@ -111,26 +124,34 @@ class Context(Node, frozen=True):
     kept: Expr | None = None
     """Set while the groups are the result's own rows: which of them `having` leaves for windows to count."""
     compared: tuple[Compared, ...] = ()
+    """The comparisons that the value is being computed for, at most one for each date."""
 
     def plain(self) -> Context:
-        """The same groups of the same facts, with nothing said about how they are read."""
+        """The context without `kept` and `compared`, which change a value but not which rows are read for it."""
         if self.kept is None and not self.compared:
             return self
         return Context(self.grain, self.where, self.moves)
 
     def moved(self, move: Move) -> Context:
+        """The context inside one more move."""
         return Context(self.grain, self.where, (*self.moves, move), None, self.compared)
 
 
 Beside: TypeAlias = "tuple[tuple[str, Axis | Numbers | Scalar], ...]"
-"""Relations that every row is paired with, each under an alias."""
+"""Relations that are cross-joined to every row, each under an alias.
+
+A running total has an axis beside its facts, and a filter then keeps the pairs in which the fact lies in the period's
+window.
+"""
 
 
 class Slice(Node, frozen=True):
     """A context with its moves made: what any home is to be grouped by and filtered on."""
 
     keys: Grain
+    """The dimensions as the result knows them."""
     groups: Grain
+    """What is grouped by for each key. Under a shift to last year, the key Month is the month of the date a year on."""
     where: tuple[Condition, ...]
     beside: Beside = ()
 
@@ -141,11 +162,13 @@ class Block(Node, frozen=True):
     keys: Grain
     home: str
     groups: tuple[Expr, ...]
+    """The GROUP BY expression for each of `keys`."""
     where: tuple[Expr, ...]
     beside: Beside = ()
     required: frozenset[str] = frozenset()
     """Aliases behind a `required` join that a measure reads. They drop rows, so other measures cannot share them."""
     fan_out: bool = False
+    """Whether to-many joins may repeat the home's rows, so that no bridge is built."""
     lifted: frozenset[Condition] = frozenset()
     """The model's filters that a `filterContext` drops. They hide none of this block's children."""
 
@@ -166,6 +189,7 @@ class Days(Node, frozen=True):
     last: Expr
     type: str
     moments: tuple[Block, ...] = ()
+    """Blocks that list the facts' own timestamps, for a window that can end within a day."""
     step: str = "day"
 
     @property
@@ -185,7 +209,10 @@ class Scalar(Node, frozen=True):
 
 
 class Axis(Node, frozen=True):
-    """Days, filtered and grouped as facts would be. Its columns are key_1, key_2, ... and then those of `ends`."""
+    """A generated list of periods: days, filtered and grouped as facts would be.
+
+    Its columns are key_1, key_2, ... and then those of `ends`.
+    """
 
     keys: Grain
     days: Days
@@ -193,6 +220,7 @@ class Axis(Node, frozen=True):
     where: tuple[Expr, ...]
     beside: Beside = ()
     ends: tuple[tuple[Expr, str], ...] = ()
+    """Aggregates over each period's days, with their names: "since", "until" and "last_day" bound its window."""
 
 
 class Product(Node, frozen=True):
@@ -209,7 +237,9 @@ class Spine(Node, frozen=True):
     facts: Block
     periods: Axis
     period: Dim
+    """The one of `keys` that the total runs along."""
     grain: str
+    """Its time grain."""
     until: Expr | None
     """The first day on which a period's facts no longer count, read from its `Key`. None if they always do."""
     restarts: Grain = ()
@@ -251,7 +281,10 @@ class Among(Expr, frozen=True):
 
 
 class Related(Expr, frozen=True):
-    """Whether a row of `home` passes `where`, and has `args` in the columns `keys` at the end of `route`."""
+    """An `exists` filter.
+
+    Whether a row of `home` passes `where`, and has `args` in the columns `keys` at the end of `route`.
+    """
 
     args: tuple[Expr, ...]
     home: str
@@ -271,16 +304,20 @@ class Events(Node, frozen=True):
 
 
 class Followed(Expr, frozen=True):
-    """Whether the entity and moment in `args`, of an event of the first kind, lead to one of each other in turn."""
+    """A funnel's test.
+
+    Whether the entity and moment in `args`, of an event of the first kind, lead to one of each other in turn.
+    """
 
     args: tuple[Expr, ...]
     steps: tuple[Events, ...]
     within: tuple[int, str] | None
+    """The longest time from the first event to the last, such as (7, "day")."""
     type: ClassVar[str] = "boolean"
 
 
 class Frame(Node, frozen=True):
-    """The groups of `keys` that pass `where`, among those that any of `rows` has."""
+    """A set of groups: those that any of `rows` has, at the grain `keys`, and that pass `where`."""
 
     keys: Grain
     rows: tuple[Rows, ...]
@@ -302,8 +339,11 @@ class Derived(Struct):
 
     base: Block | Table
     groups: tuple[Expr, ...]
+    """The block's groups, computed from a row of `base`."""
     where: tuple[Expr, ...]
+    """The block's filters that `base` has not applied."""
     values: dict[Cell, Expr]
+    """For each cell of the block, the aggregate over `base` that gives it: a SUM of counts for a COUNT."""
     lookups: dict[Route, tuple[Expr, ...]] = field(default_factory=dict)
     """The routes whose last step is still to be joined, each with the keys that it starts from."""
     grouped: bool = True
@@ -319,7 +359,9 @@ class Plan(Struct, frozen=True):
     cells: Mapping[Rows, Mapping[Cell, str]]
     """The aggregates that each relation provides, each with the name of a value that asked for it."""
     derived: Mapping[Block, Derived]
+    """The blocks that are not computed from their homes' rows."""
     rollups: tuple[str, ...]
+    """The names of the declared roll-ups that are read."""
 
 
 def key(dim: Dim) -> Key:
