@@ -11,5 +11,6 @@ def too_complex(reason: str) -> Error:
 
 
 def within(size: int, limit: int, what: str) -> None:
+    """Refuses the query if `size`, a count of `what`, is over `limit`."""
     if size > limit:
         raise too_complex(f"it needs more than {limit:,} {what}")

@@ -153,6 +153,7 @@ def _find_broken_period(model: SemanticModel, grain: OwnGrain) -> Select:
 
 
 def _find_other_year(model: SemanticModel, claim: YearOfDate) -> Select:
+    """One row if, on most days, the table's year is more than one away from its date's."""
     home = Router(model, model.graph, (), ())[claim.object]
     date, year = home.at((), (claim.date, claim.year))
     apart = Call("abs", (Call("-", (year, extract("year", date)), "int"),), "int")

@@ -125,9 +125,10 @@ def compile_query(
     hints: Hints = NO_HINTS,
     where: Sequence[Condition] = (),
 ) -> Compiled:
-    """`cap` is the most rows to ask for, whatever the query's own limit. `define` may call `functions`.
+    """Plans `query` and prints its SQL.
 
-    `where` are further filters, which SQL over the model can say and a query cannot.
+    `cap` is the most rows to ask for, whatever the query's own limit. `define` may call `functions`. `where` are
+    further filters, which SQL over the model can say and a query cannot.
     """
     if model.spec.access:
         hint = "Pass the caller's attributes: model.as_caller({...}) in Python, or --as NAME=VALUE."
@@ -149,7 +150,9 @@ def compile_query(
 
 
 def _only_under_parameters_of(query: Query, automatic: Automatic) -> Automatic:
-    """The query of an object, or of a `measure:` column, gets its values only once the whole statement is written.
+    """`automatic`, for only the blocks that have the parameters of `query`.
+
+    The query of an object, or of a `measure:` column, gets its values only once the whole statement is written.
 
     A roll-up found for it would hold the rows of the defaults.
     """

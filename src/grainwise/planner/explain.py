@@ -12,7 +12,7 @@ _KINDS = {"many-to-one": "one-to-many", "nested": "one-to-many"}
 
 
 def explain(model: SemanticModel, measures: dict[str, list[str]], steps: dict[str, dict[Step, None]]) -> Iterator[str]:
-    """`measures` and `steps` are by home."""
+    """The lines of the explanation. `measures` and `steps` are by home."""
     for home, followed in steps.items():
         if home not in measures and not followed:
             continue

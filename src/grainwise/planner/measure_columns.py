@@ -19,7 +19,10 @@ from grainwise.sql.nodes import From
 
 
 def per_row(writer: Writer, wanted: PerRow | DataObject) -> From:
-    """What `emit` cannot write by itself, since it takes all the stages."""
+    """The relation behind a `measure:` column or an object that is a query.
+
+    It takes all stages, so `emit` calls back.
+    """
     return query_rows(writer, wanted) if isinstance(wanted, DataObject) else _measure_column(writer, wanted)
 
 

@@ -40,7 +40,7 @@ def router_for(request: Request) -> Router:
 
 
 def select_for(request: Request, router: Router, writer: Writer, cap: int | None = None) -> Written:
-    """The relations that the SELECT reads are added to `writer`."""
+    """Lowers, optimises and emits a request. The relations that the SELECT reads are added to `writer`."""
     query = request.query
     if query.grouping:
         width = 2 * len(request.dims) + len(request.values)
@@ -96,6 +96,7 @@ def query_rows(writer: Writer, owner: DataObject) -> From:
 
 
 def _section(lowering: Lowering, grain: Grain, present: list[Value]) -> Section:
+    """Lowers the values that are `present` at one grain of the result, and finds its rows. Other values are NULL."""
     request, blocks = lowering.request, lowering.blocks
     context = Context(grain, request.conditions)
     kept: Expr = TRUE
@@ -115,6 +116,8 @@ def _section(lowering: Lowering, grain: Grain, present: list[Value]) -> Section:
 
 
 def _lowered(lowering: Lowering, tests: list[Expr], context: Context, present: list[Value]) -> list[Expr]:
+    """The `having` tests over cells. A value or a dimension that this section lacks is NULL."""
+
     def read(node: Expr) -> Expr | None:
         if type(node) is not Ref:
             return pad(node.type) if type(node) is Key and node.dim not in context.grain else None

@@ -22,7 +22,7 @@ class Verdict(NamedTuple):
 
 
 def fits(request: Request, compile: Callable[[Query], Compiled]) -> dict[str, Verdict]:
-    """The query of `request` need not compile as it is."""
+    """For each name that the query lacks, whether it can be added. The query of `request` need not compile as it is."""
     model = request.model
     likeness = Likeness(request)
     taken = {*(dim.name for dim in request.dims), *(value.name for value in request.selected)}
@@ -47,6 +47,7 @@ def fits(request: Request, compile: Callable[[Query], Compiled]) -> dict[str, Ve
 
 
 def _try(query: Query, key: str, name: str, compile: Callable[[Query], Compiled]) -> Verdict:
+    """Compiles `query` with `name` added to its "dimensions" or "measures", which `key` says."""
     select: Selection = query.select.model_copy(update={key: [*getattr(query.select, key), name]})
     try:
         compiled = compile(query.model_copy(update={"select": select}))

@@ -40,10 +40,14 @@ _EVERYWHERE = frozenset(
 """The calls that no dialect lacks."""
 _WORDS = 200
 _OPEN = object()
+"""In place of a way to a field, where there are several and the rest of the query decides."""
 
 
 class Form(NamedTuple):
+    """A name's definition with the names taken out: Revenue and Cost have one outline if both are plain sums."""
+
     outline: Hashable
+    """All that bears on whether it compiles, but for the objects that it reads. An unusual one has its own name."""
     homes: tuple[str, ...] = ()
     places: tuple[Place, ...] = ()
     """Where the columns are that it reads, beyond its homes."""
@@ -195,6 +199,7 @@ class Likeness:
         return form.outline, self.is_particular and (expr.type, self.model.dimensions[name].spec.time_grain)
 
     def _standing(self, homes: tuple[str, ...], places: tuple[Place, ...], is_dimension: bool) -> Hashable:
+        """How a name with these `homes` and `places` is joined to the objects that the query reads."""
         objects = [hop.object for place in places for hop in place]
         if is_dimension:
             pairs = [(home, place) for home in self.homes for place in places]
@@ -214,6 +219,7 @@ class Likeness:
         return *ways, *map(self.of_object, involved), *map(involved.index, involved), linked
 
     def _of_object(self, name: str) -> Hashable:
+        """What two objects must share to be alike: whether each lies above or below each of `landmarks`."""
         spec = self.model.objects[name].spec
         if name in self.landmarks or name in self.locked or spec.nested_in or spec.query or name in self.model.closed:
             return name
@@ -228,18 +234,23 @@ class Likeness:
         return _OPEN if len(place) > 1 or len(routes) > 1 else self.way(routes[0][1] if routes else None)
 
     def chosen_way(self, router: Router, home: str, place: Place) -> Hashable:
+        """How `home` reaches `place`, once `router` has let the query choose."""
         try:
             return self.way(router[home].route(place))
         except Error:
             return "several"
 
     def way(self, route: Route | None) -> Hashable:
+        """What matters of a route: that there is one, and any steps into an array or a locked object."""
         if route is None or not self.is_hazardous:
             return None if route is None else ()
         return tuple([step for step in route if step.link.kind == "nested" or step.end in self.locked])
 
     def linking(self, places: tuple[Place, ...]) -> Hashable:
-        """With no measure, the rows are those of the facts nearest below the dimensions."""
+        """What two dimensions must share, in a query with no measure.
+
+        With no measure, the rows are those of the facts nearest below the dimensions.
+        """
         dims = self.request.dims
         objects = [*(place[0].object for place in places), *self.selected_objects]
         if not objects or any(dim.members for dim in dims):

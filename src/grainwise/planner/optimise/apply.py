@@ -10,6 +10,11 @@ sort_bridges  Before: a long bridge's DISTINCT is hashed. After: it is sorted, o
 And one in `time/spans.py`:
 
 probe_spans   Before: MAX(day) reads the whole fact. After: it reads only the rows beyond what other blocks found.
+
+Two are parts of other rules, of `late_labels` and `late_rates`, and of `running_windows`:
+
+row_counts    Before: a customer is guessed to have 30 orders. After: the engine's counts say whether grouping pays.
+range_frames  Before: each fact is paired with its 3 months. After: SUM(...) OVER (... RANGE BETWEEN 2 PRECEDING ...).
 """
 
 from __future__ import annotations

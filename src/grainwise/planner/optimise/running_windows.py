@@ -36,9 +36,12 @@ _EPOCH = literal(Date(1900, 1, 1))
 
 @dataclass(frozen=True)
 class Running:
+    """A SQL window that stands for a cumulative's move: the rows to run it over, and its OVER clause."""
+
     context: Context
     """One row for each period that a window may read."""
     period: Key
+    """The row's period."""
     partition: list[Expr]
     order: Expr
     frame: str
@@ -46,6 +49,7 @@ class Running:
     """The date dimensions with whose values the total starts anew."""
 
     def over(self, call: Call) -> Expr:
+        """The aggregate `call` over this window. A "last" is the latest value that is not NULL."""
         if call.fn != "last":
             return over(call, self.partition, [self.order], self.frame)
         # Each run of rows starts with the one that has a value.
@@ -55,14 +59,16 @@ class Running:
 
 
 def running_window(model: SemanticModel, context: Context, ranges: bool, pooled: bool) -> Running | None:
-    """For a context whose last move is a window, if each row is one period and its filters only start or end them.
+    """The SQL window for a context's last move; None unless each row is one period, which filters only start or end.
 
-    `pooled` says that only the facts in a window matter, and not which of its periods each is in.
+    `ranges` allows a RANGE frame. `pooled` says that only the facts in a window matter, and not which of its periods
+    each is in.
     """
     *outer, move = context.moves
     if not isinstance(move, Widen) or move.span or move.until or move.own or (move.periods and not ranges):
         return None
     date, calendar = move.date, model.calendar
+    # Each row must be one period of the window, and any other date dimension must follow from that period.
     dims = date_dims(context.grain, date)
     dim, grain = finest(model, dims, date)
     if dim is None or grain != move.period or any(other.members or other.depth for other in dims):
@@ -73,11 +79,13 @@ def running_window(model: SemanticModel, context: Context, ranges: bool, pooled:
         return None
     if not all(other == dim or (goes_by(other.expr, date, grain) and not calendar.week_lead) for other in dims):
         return None
+    # Around the window there may be only shifts of the same date, by whole periods.
     if not all(isinstance(shift, Shift) and shift.date == date and _keeps_periods(shift, move) for shift in outer):
         return None
     restarts = tuple([other for other in dims if other.expr in move.restarts])
     if move.restarts and (outer or {other.expr for other in restarts} != set(move.restarts)):
         return None
+    # The date filters must keep one unbroken range: with August left out, September's total would lack it.
     shown = [condition for condition in date_filters(context.where, date) if condition.depth <= len(outer)]
     tests = [part for condition in shown for part in conjuncts(condition.expr)]
     if not all(rises_with(part, date) for part in tests) or any(condition.depth for condition in shown):
@@ -88,6 +96,7 @@ def running_window(model: SemanticModel, context: Context, ranges: bool, pooled:
         if not pooled or len(outer) > 1 or move.periods or not all(goes_by(part, date, grain) for part in tests):
             return None
         outer = [replace(outer[0], running=True, to_date=move.to_date)]
+    # A row reads the periods before it too, so the filters keep their end and give up their start.
     read: list[Expr] = [
         replace(t, fn="<=") if t.fn == "=" else t for t in tests if isinstance(t, Call) and ">" not in t.fn
     ]

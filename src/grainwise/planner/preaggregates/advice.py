@@ -18,7 +18,7 @@ Wish = tuple[str, frozenset[tuple[str, str]]]
 
 
 def suggest(requests: Iterable[Request]) -> dict[str, dict[str, Any]]:
-    """One for each home and set of dimensions, less those that a finer one serves as well."""
+    """Roll-ups as a model declares them: one for each home and set of dimensions, unless a finer one serves too."""
     wishes: dict[Wish, dict[str, None]] = {}
     for request in requests:
         values = list(_with_inputs(request.model, request.values))
@@ -69,13 +69,17 @@ def _dimensions(request: Request, measure: Measure, values: list[Value]) -> froz
 
 
 def _grain(source: Expr, exprs: list[Expr]) -> str:
-    """Months serve most questions about time, and are few."""
+    """The time grain at which to store a date that `exprs` read.
+
+    Months serve most questions about time, and are few.
+    """
     if source.type not in DATED:
         return ""
     return next((g for g in ("month", "day") if all(goes_by(expr, base_date(source), g) for expr in exprs)), "second")
 
 
 def _serves(finer: Wish, wish: Wish) -> bool:
+    """Whether a roll-up for `finer` can answer `wish` too."""
     grains = dict(finer[1])
     nested = (name in grains and (not grain or Calendar().nests(grains[name], grain)) for name, grain in wish[1])
     return finer[0] == wish[0] and all(nested)

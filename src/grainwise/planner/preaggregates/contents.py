@@ -17,10 +17,12 @@ ALIAS = "roll__up"
 
 @dataclass(frozen=True)
 class Contents:
+    """The columns of a roll-up's table, and the block whose rows it holds."""
+
     block: Block
     groups: dict[Expr, str]
     states: dict[Call, str]
-    """Each with the name of its column, as for `groups`."""
+    """The stored aggregates, such as an average's sum and count. Each has its column's name, as do `groups`."""
 
 
 def contents_of(router: Router, name: str) -> Contents:

@@ -46,7 +46,7 @@ class Demand:
 
 
 def demand_of(blocks: Blocks, block: Block) -> Demand | None:
-    """None if only the rows will do, as for a median."""
+    """What a roll-up must hold to answer `block`; None if only the rows will do, as for a median."""
     if block.fan_out or (blocks.model.parameters and blocks.query is None):
         return None
     home = blocks.router[block.home]
@@ -85,6 +85,7 @@ def tells(home: Home, groups: list[Expr], expr: Expr) -> bool:
 
 
 def _subjects(home: Home, condition: Expr) -> tuple[Expr, ...] | None:
+    """What to group by so that `condition` can be tested on the groups: the region, for ``region = 'EU'``."""
     if type(condition) is Call and condition.fn in ("and", "or", "not"):
         found: list[Expr] = []
         for part in condition.args:
@@ -102,7 +103,10 @@ def _subjects(home: Home, condition: Expr) -> tuple[Expr, ...] | None:
 
 
 def _day_of(subject: Expr) -> Expr:
-    """The next filter on a date will have other ends, and few need more than days."""
+    """A date as its day, and anything else as it is.
+
+    The next filter on a date will have other ends, and few need more than days.
+    """
     if subject.type not in DATED:
         return subject
     date = base_date(subject)
@@ -125,5 +129,6 @@ def _is_own(home: Home, expr: Expr) -> bool:
 
 
 def _static(blocks: Blocks, home: Home) -> frozenset[Expr]:
+    """The model's own filters on `home`, bound."""
     above = (c.expr for c in blocks.model.filters if blocks.router.is_above(home.name, c.expr))
     return frozenset(part for bound in map(home.bind, above) if bound for part in conjuncts(bound))

@@ -46,7 +46,10 @@ class Sizes:
         return self._beyond((), by_route)
 
     def _beyond(self, route: Route, groups: dict[Route, set[Expr]]) -> float:
-        """A table has no more groups than rows: 25 nations in 5 regions make 25, and not 125."""
+        """About how many groups the tables from `route` onward make.
+
+        A table has no more groups than rows: 25 nations in 5 regions make 25, and not 125.
+        """
         alias = self.home.alias(route)
         onward = {other[: len(route) + 1] for other in groups if other[: len(route)] == route and other != route}
         own = prod(2 if group.type == "boolean" else self.count(alias, group) for group in groups.get(route, ()))
@@ -99,7 +102,7 @@ def design(
 
 
 def needed(home: Home, groups: Iterable[Expr]) -> list[Expr]:
-    """Without those that the others tell, as the day tells the month."""
+    """`groups` without those that follow from the others, as the month does from the day."""
     kept = list(dict.fromkeys(groups))
     for group in list(kept):
         rest = [other for other in kept if other != group]

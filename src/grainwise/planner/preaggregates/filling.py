@@ -36,7 +36,10 @@ def rollup_query(model: SemanticModel, name: str, dialect: Dialect) -> RollupQue
 def fill_query(
     router: Router, layout: Contents, dialect: Dialect, hints: Hints, query: Query | None = None
 ) -> RollupQuery:
-    """`query` sets the model's parameters. Without one they keep their defaults."""
+    """The statement that computes the rows of `layout`.
+
+    `query` sets the model's parameters. Without one they keep their defaults.
+    """
     blocks = Blocks(router)
     writer = Writer(router, dialect, hints, per_row)
     block = layout.block

@@ -34,6 +34,7 @@ def combine(group: FilterGroup, parts: list[Expr]) -> Expr:
 
 
 def leaf_test(model: SemanticModel, subject: Expr, leaf: FilterLeaf, keys: Keys, report: Report) -> Expr:
+    """The test that one filter makes of `subject`. A fault goes to `report`, and the test is then TRUE."""
     with report.at(*keys):
         if leaf.op.lower() in _EXISTENCE or leaf.subquery:
             message = "'exists' and 'nonexists' take a 'subquery' and no value, and work only in 'where'."
@@ -68,7 +69,10 @@ class _Where:
     def condition(
         self, entry: Filter, keys: Keys, fields: list[tuple[str, Expr]], within: tuple[str, str] | None = None
     ) -> Expr:
-        """`within` is the outer object and the target, inside a subquery."""
+        """The test for one filter or group. The fields that it names are added to `fields`.
+
+        `within` is the outer object and the target, inside a subquery.
+        """
         if isinstance(entry, FilterGroup):
             parts = [
                 self.condition(inner, (*keys, "filters", i), fields, within) for i, inner in enumerate(entry.filters)
@@ -89,6 +93,7 @@ class _Where:
         return TRUE
 
     def inner_field(self, name: str, outer: str, target: str) -> tuple[Expr, Expr]:
+        """A field named inside a subquery on `target`: what is tested, and the column under it."""
         if column := self.model.objects[target].columns.get(name):
             return column.expr, column.expr
         if name not in self.model.dimensions and not self.model.column(name):
@@ -107,6 +112,7 @@ class _Where:
         return subject, source
 
     def related(self, place: Place, subquery: Subquery, keys: Keys) -> Expr:
+        """The `exists` test: whether the row at `place` has a related row that passes the subquery's filters."""
         outer = place[-1].object
         target = subquery.data_object
         objects = self.model.objects
@@ -133,6 +139,7 @@ class _Where:
         return Related(tuple(moved(column, outer, place) for column in near), target, back, far, tuple(where))
 
     def route(self, outer: str, target: str, path_name: str | None) -> Route:
+        """The one route from the object `outer` to a subquery's `target`, up or down."""
         if path_name:
             links = (*self.model.objects[target].links, *self.model.objects[outer].links)
             paths = {

@@ -12,6 +12,7 @@ from grainwise.sql.nodes import Call, Expr, find, test, when
 
 
 def keeps_dim(measure: Measure, dim: Dim) -> bool:
+    """Whether `measure` is still grouped by `dim`, after its `total` or `grain`."""
     grain = measure.spec.grain
     if grain is None:
         return not measure.spec.total
@@ -41,6 +42,7 @@ def second_stage(measure: Measure, leaf: Callable[[Aggregate], Expr]) -> Call:
 
 
 def keeps_filter(model: SemanticModel, measure: Measure, condition: Condition) -> bool:
+    """Whether `condition` still filters `measure`, after its `filterContext`."""
     context = measure.spec.filter_context
     if context is None or condition.static == "always":
         return True
@@ -55,7 +57,10 @@ def keeps_filter(model: SemanticModel, measure: Measure, condition: Condition) -
 
 
 def _is_same(model: SemanticModel, name: str, written: str, column: object) -> bool:
-    """Country and Cust.Country are one field. Month and Day are two, though they share a column."""
+    """Whether `name` is the field that a filter has `written`, on `column`.
+
+    Country and Cust.Country are one field. Month and Day are two, though they share a column.
+    """
     if type(column) is Shared and name in column.members:
         return True
     if name in model.dimensions:

@@ -37,11 +37,13 @@ class Request(Struct):
     order: list[Call] = field(default_factory=list)
     as_of: date | None = None
     fill: Dim | None = None
+    """The time dimension whose missing periods are to be added."""
     root: str | None = None
     """The object that all rows are related to, in a model whose joins lead one way."""
     last_day: Expr | None = None
     """The day up to which periods are shown, where that is not for the facts to say."""
     always_grouped: list[Dim] = field(default_factory=list)
+    """The dimensions of `keepGrouped`, which no subtotal totals over."""
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
@@ -101,6 +103,7 @@ class _Resolver:
         self.query = request.query
         self.report = report
         self.spellings: dict[str, Dim] = {}
+        """The selected dimensions, under each name by which the rest of the query may refer to them."""
 
     def run(self) -> None:
         request = self.request
@@ -137,6 +140,7 @@ class _Resolver:
         request.values = list(dict.fromkeys(request.selected + hidden))
 
     def check_mode(self) -> None:
+        """Reports the keys of the query that cannot go together."""
         query, select = self.query, self.query.select
 
         def refuse(key: str, message: str, code: str = "SCHEMA_VALIDATION") -> None:
@@ -183,6 +187,7 @@ class _Resolver:
         return grained[0]
 
     def choose_paths(self) -> None:
+        """Gives the request a graph in which the joins of `usePathNames` replace the primary ones."""
         chosen: dict[tuple[str, str], Link] = {}
         for index, choice in enumerate(self.query.use_path_names):
             with self.report.at("usePathNames", index):
@@ -266,6 +271,7 @@ class _Resolver:
         self.request.selected.append(value)
 
     def result_field(self, name: str, code: str) -> Expr:
+        """What a name in `having` or `orderBy` means: a selected dimension, or any value."""
         if name in self.spellings:
             return key(self.spellings[name])
         if name in self.model.values and not self.query.select.fields:

@@ -15,6 +15,8 @@ from grainwise.sql.nodes import Expr, conjuncts, find
 
 
 def check_split(request: Request, home: Home, measure: Measure, context: Context, names: list[str]) -> None:
+    """Refuses `measure` unless each of the dimensions `names` is grouped by, or filtered to one value."""
+
     def own(expr: Expr) -> Expr:
         return home.own(expr, measure.spec.uses)
 
@@ -37,7 +39,7 @@ def check_split(request: Request, home: Home, measure: Measure, context: Context
 
 
 def check_window(model: SemanticModel, metric: Metric, context: Context, partition: Sequence[Dim]) -> None:
-    """A rank over rows by currency would put 500 yen before 40 euros."""
+    """Refuses a window over rows of different units. A rank over rows by currency would put 500 yen before 40 euros."""
     if metric.spec.window_function == "count":
         return
     for unit in sorted(input_units(model, metric)):
@@ -67,4 +69,5 @@ def split_required(measure: str, dimension: str, hint: str) -> Error:
 
 
 def leaves_one(test: Expr, subject: Expr) -> bool:
+    """Whether `test` lets only one value of `subject` pass, as ``currency = 'EUR'`` does."""
     return may_leave_one(test) and test.args[0] == subject and not find(Field, *test.args[1:])

@@ -20,6 +20,7 @@ from grainwise.sql.nodes import DATED, NULL, Col, Expr, all_of, any_of, find, te
 
 
 def by_date(request: Request) -> Request:
+    """`request`, with a plain metric in place of each that has `anyDate` or `byDate`."""
     model = request.model
     if not any(_depends(model, value) for value in request.values):
         return request
@@ -38,6 +39,8 @@ def _depends(model: SemanticModel, value: Value) -> bool:
 
 
 class _Settling:
+    """Rewrites those metrics, in a copy of the model that only this query sees."""
+
     def __init__(self, request: Request) -> None:
         self.request = request
         self.router = Router(request.model, request.graph, (), ())
@@ -46,6 +49,7 @@ class _Settling:
         self.settled: set[str] = set()
 
     def value(self, name: str) -> Value:
+        """The value `name` as a plain one, with its inputs settled too."""
         value = self.model.values[name]
         if isinstance(value, Metric) and name not in self.settled:
             self.settled.add(name)
@@ -67,6 +71,7 @@ class _Settling:
         return replace(metric, spec=spec, input=formula, measures=measures, kinds=frozenset(kinds))
 
     def on_query_date(self, metric: Metric) -> Metric:
+        """An `anyDate` cumulative along the date that the query goes by. With no date it is just its input."""
         dimensions = self.model.dimensions
         names = [dim.name for dim in self.request.dims if dim.grain]
         names = names or [dim.name for dim in self.request.dims if dim.expr.type in DATED]
@@ -83,6 +88,10 @@ class _Settling:
         return self.over(metric, metric.input, time_dimension=name)
 
     def for_periods(self, metric: Metric, spec: ByDate) -> Metric:
+        """What a `byDate` metric is at the query's time grain.
+
+        It is itself by day. By month it may be another metric, its value on the first day, or an aggregate of its days.
+        """
         dimension = self.model.dimensions[spec.time_dimension]
         home = self.router[metric.measures[0].home]
         day = home.bind(dimension.expr)
@@ -117,13 +126,17 @@ class _Settling:
         return replace(self.over(metric, Ref(name, metric.type), type="reaggregate", **keys), type=kind)
 
     def in_place_of(self, metric: Metric, name: str | None, why_not: str) -> Metric:
+        """`metric` as another name for the value `name`. With no such value, it is refused for `why_not`."""
         if name in self.model.values:
             return self.over(metric, Ref(str(name), metric.type))
         hint = "Group by its time dimension at its own grain, such as metric_time__day."
         raise Error.of("INVALID_METRIC", f"{self.asked_for(metric)} cannot be computed {why_not}.", hint)
 
     def require_whole_periods(self, metric: Metric, home: Home, day: Expr, grain: str) -> None:
-        """MetricFlow reads the whole of the earlier period, and a filter here would cut that too."""
+        """Refuses a date filter that cuts through a period of `grain`.
+
+        MetricFlow reads the whole of the earlier period, and a filter here would cut that too.
+        """
         as_day = self.model.calendar.trunc(day, "day")
         for condition in self.request.where:
             expr = seen_at(home.bind(condition.expr) or NULL, as_day, day)

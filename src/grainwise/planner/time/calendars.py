@@ -17,9 +17,10 @@ from grainwise.sql.nodes import DATED, Expr, find, rewrite
 
 
 def check_periods(home: Home, label: str, expr: Expr) -> Iterator[WholePeriods]:
-    """A month's target joins the calendar on the month's first day, and would all fall in that day's week.
+    """Refuses a dimension or filter that cuts through the periods which a fact's rows stand for.
 
-    Refuses a dimension or filter that cuts through such periods. Only the data can tell that of a stored column.
+    A month's target joins the calendar on the month's first day, and would all fall in that day's week. Only the data
+    can tell whether a stored column cuts through months, so for such a column this yields a claim.
     """
     model = home.model
     for place in {field.place: None for field in find(Field, expr)}:
@@ -40,7 +41,7 @@ def check_periods(home: Home, label: str, expr: Expr) -> Iterator[WholePeriods]:
 
 
 def check_shared_grains(home: Home, measure: Measure, used: list[tuple[str, Expr]]) -> None:
-    """The same, where a shared date is a whole month for one fact and a day for another."""
+    """As `check_periods`, where a shared date is a whole month for one fact and a day for another."""
     for label, expr in used:
         for shared in find(Shared, expr):
             if (grain := _member_grain(home, measure, shared)) and not _keeps_whole(home.model, expr, shared, grain):
@@ -72,6 +73,7 @@ def _row_grain(home: Home, measure: Measure, dimension: Dimension) -> str | None
 
 
 def _member_grain(home: Home, measure: Measure, shared: Shared) -> str | None:
+    """The declared time grain of the member of `shared` that `measure` uses."""
     found = home.nearest(shared, measure.spec.uses)
     return declared_grain(home.model.dimensions[shared.members[found[0]]]) if found else None
 

@@ -45,9 +45,12 @@ from grainwise.sql.dates import SUB_DAY, add
 from grainwise.sql.nodes import COUNT_ROWS, TRUE, ZERO, Expr, all_of, conjuncts, find, test
 
 BOTH_ENDS = ("min", "max")
+"""The first period of a span, and the last."""
 
 
 class Coverage:
+    """Tests a result's periods against the spans of its facts, and lists the periods within them."""
+
     def __init__(self, blocks: Blocks, mover: Mover) -> None:
         self.blocks = blocks
         self.model = blocks.model
@@ -157,6 +160,7 @@ class Coverage:
         return all_of(tests)
 
     def _reads_whole_periods(self, context: Context, date: Expr, dim: Dim, grain: str) -> bool:
+        """Whether each row reads only whole periods of `grain`, so that its `dim` alone tells which days it reads."""
         dims = date_dims(context.grain, date)
         moves = moves_of(context, date)
         others = [mine.expr for other, mine in dims.items() if other != dim]
@@ -189,7 +193,7 @@ def _days_read(context: Context, date: Expr) -> Bounds:
 
 
 def _by_whole_days(condition: Condition, date: Expr) -> Condition:
-    """A list of days has no times of day to test, so such a filter is widened to the days that it touches."""
+    """`condition`, widened to the days that it touches: a list of days has no times of day to test."""
     parts: list[Expr] = []
     for part in conjuncts(condition.expr):
         if goes_by(part, date, "day"):

@@ -70,7 +70,10 @@ def _as_asked(router: Router, metric: Metric, date: Expr, context: Context) -> E
 
 
 def check_ends(metric: Metric, context: Context, date: Expr, dims: dict[Dim, Dim]) -> None:
-    """A window ends on its row's last day. Mondays have none, and March has one only if a filter sets the year."""
+    """Refuses a cumulative in rows that have no last date.
+
+    A window ends on its row's last day. Mondays have none, and March has one only if a filter sets the year.
+    """
     for measure in metric.measures:
         parts = {dim.label: recurring(mine.expr, date) for dim, mine in dims.items() if keeps_dim(measure, dim)}
         if parts and all(parts.values()):
@@ -81,7 +84,7 @@ def check_ends(metric: Metric, context: Context, date: Expr, dims: dict[Dim, Dim
 
 
 def if_dated(model: SemanticModel, value: Expr, context: Context, date: Expr) -> Expr:
-    """NULL in the row of the facts that have no date, and under a filter that keeps only those."""
+    """`value`, but NULL in the row of the facts that have no date, and under a filter that keeps only those."""
     if any(asks_for_no_date(condition.expr, date) for condition in date_filters(context.where, date)):
         return when(FALSE, value)
     dim = finest(model, date_dims(context.grain, date), date)[0]
@@ -103,6 +106,7 @@ def homes_with(
 
 
 def homes_of(router: Router, metric: Metric, date: Expr) -> tuple[Fact, ...]:
+    """The facts whose spans bear on `metric` along `date`."""
     untils = [base_date(router.model.dimensions[name].source) for name in metric.untils]
     return homes_with(router, metric.measures, date, untils)
 
@@ -173,6 +177,7 @@ def _adds_up(model: SemanticModel, metric: Metric) -> bool:
 
 
 def _until(router: Router, metric: Metric, name: str) -> Expr:
+    """The date under the dimension `name`, at which each of a cumulative's rows stops counting."""
     until = base_date(router.model.dimensions[name].source)
     if without := [measure.name for measure in metric.measures if not router.is_above(measure.home, until)]:
         message = f"{metric.name!r} counts rows until {name!r}, and a row of {listed(without)} has no one such date."

@@ -16,6 +16,7 @@ from grainwise.sql.operators import fn_named
 from grainwise.sql.types import cast, literal
 
 Bounds = tuple[Expr | None, Expr | None]
+"""A first and a last day, each None if there is no such limit."""
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "<>": "="}
 
 
@@ -66,6 +67,7 @@ def date_dims(grain: Iterable[Dim], date: Expr) -> dict[Dim, Dim]:
 
 
 def date_filters(where: Iterable[Condition], date: Expr) -> list[Condition]:
+    """The query's own filters that read `date` and no other column."""
     return [condition for condition in where if not condition.static and is_about(condition.expr, date)]
 
 
@@ -146,7 +148,10 @@ def cut_to(expr: Expr, date: Expr, calendar: Calendar) -> str | None:
 
 
 def goes_by(expr: Expr, date: Expr, grain: str) -> bool:
-    """Whether `expr` is the same for every moment of a calendar period, weeks starting on Monday."""
+    """Whether `expr` is the same for every moment of a calendar period, weeks starting on Monday.
+
+    The year goes by months, and so does ``day >= '2024-03-01'``. The week does not, nor ``day >= '2024-03-10'``.
+    """
     if expr == date:
         return grain == "day" and date.type == "date"
     if not (type(expr) is Call and expr.args and _unshifted(expr.args[0], grain) == date):
@@ -222,6 +227,7 @@ def bounds(condition: Expr, date: Expr) -> Bounds:
 
 
 def _tightest(fn: str, limits: Iterable[Expr | None]) -> Expr | None:
+    """The "greatest" or "least" of the known limits. Any of them holds, so literals are preferred to a formula."""
     known = [limit for limit in limits if limit]
     if len(known) == 1:
         return known[0]
@@ -241,6 +247,7 @@ def _opposite(condition: Expr) -> Expr | None:
 
 
 def _compared(condition: Expr, date: Expr) -> Bounds | None:
+    """The bounds that one comparison with a constant sets on `date`; None if `condition` is no such thing."""
     if type(condition) is not Call or condition.fn not in ("=", "<", "<=", ">", ">="):
         return None
     subject, limit = condition.args

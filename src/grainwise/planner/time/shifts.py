@@ -75,6 +75,8 @@ def moves_of(context: Context, date: Expr) -> Moves:
 
 
 class Mover:
+    """Turns contexts into slices, by carrying their moves out."""
+
     def __init__(self, request: Request, blocks: Blocks, spans: Spans) -> None:
         self.request = request
         self.model = request.model
@@ -83,6 +85,7 @@ class Mover:
         self._slices: dict[Context, Slice] = {}
 
     def slice(self, context: Context) -> Slice:
+        """What to group and filter facts by, so that they fall into the rows of `context`."""
         if not context.moves:
             return Slice(context.grain, context.grain, context.where)
         context = context.plain()
@@ -96,6 +99,7 @@ class Mover:
         return (move if move.date == date else IDLE for move in moves)
 
     def moved(self, context: Context) -> Slice:
+        """`slice`, for a context that has moves. Each date is moved on its own."""
         groups = {dim: dim for dim in context.grain}
         where = list(context.where)
         beside: list[tuple[str, Axis | Numbers]] = []
@@ -110,7 +114,12 @@ class Mover:
         return Slice(context.grain, tuple(groups.values()), tuple(where), tuple(beside))
 
     def walk(self, moves: Moves, date: Expr, point: Expr, dims: dict[Dim, Dim], filters: list[Condition]) -> Moved:
-        """Carry `point` outwards through `moves`. A dimension or filter sees it once it is past the moves inside it."""
+        """What the date's `dims` and `filters` become for a fact dated `point`, under `moves`.
+
+        It undoes the moves from the innermost out. Under a shift to last year, a fact of March 2023 becomes March 2024,
+        and that is what the query's month and filter see. A dimension or filter that was added inside a move sees the
+        date before that move is undone. A window ends the walk, since its axis deals with all that lies outside it.
+        """
         moved = Moved()
         inner = list[Shift]()
         while True:
@@ -158,7 +167,7 @@ class Mover:
         return max(filter(None, grains), key=GRAINS.index, default=None)
 
     def shift(self, move: Shift, alias: str, point: Expr, grain: str | None, moved: Moved) -> Expr:
-        """The date that reads the facts of `point`."""
+        """The date of the result that reads the facts dated `point`: a year on, for a shift to last year."""
         if grain == "week" and MONTHS.get(move.unit) == 12:
             return _same_week(point, -move.count, self.model.calendar)
         shifted = add(point, -move.count, move.unit)
@@ -331,6 +340,7 @@ class Mover:
         return objects_read(condition.expr) == [self.owner(date)]
 
     def owner(self, date: Expr) -> str:
+        """The object whose rows each have one value of `date`."""
         read = objects_read(date)
         return next((name for name in read if self.blocks.router.is_above(name, date)), read[0])
 
@@ -363,6 +373,7 @@ def window_start(move: Widen, last: Expr, calendar: Calendar) -> Expr | None:
 
 
 def _is_timed(move: Move) -> bool:
+    """Whether a move goes by hours or less, on a date that has times of day."""
     return move.date.type != "date" and (move.unit if isinstance(move, Shift) else move.period) in SUB_DAY
 
 

@@ -41,6 +41,8 @@ class End(NamedTuple):
 
 
 class Spans:
+    """Finds the ends of spans, as cells of the plan."""
+
     def __init__(self, request: Request, blocks: Blocks, hints: Hints) -> None:
         self.request = request
         self.model = request.model
@@ -95,6 +97,7 @@ class Spans:
         return Call("coalesce", (self._extreme(home, end, where, ((_KNOWN, start),)), known), date.type)
 
     def _extreme(self, home: Fact, end: End, where: tuple[Condition, ...], beside: Beside = ()) -> Cell:
+        """The start of the first or the last period among the rows of `home` that pass `where`."""
         # Grouped by period first, it can be read from a roll-up, or from a scan that the query makes anyway.
         period = Dim("period", "", self.model.calendar.trunc(end.date, end.grain))
         rows = self.blocks.block(home.home, Slice((period,), (period,), where, beside), home.uses)
@@ -105,6 +108,7 @@ class Spans:
         return self._of_rows("min", rows, period, with_placeholders=False)
 
     def _of_rows(self, fn: str, rows: Block, period: Dim, with_placeholders: bool) -> Cell:
+        """The "min" or "max" of the key `period` over the groups of `rows`."""
         value: Expr = key(period)
         if not with_placeholders:
             earliest = typed(_EARLIEST, value.type)
