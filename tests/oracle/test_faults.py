@@ -18,7 +18,7 @@ from tests.support import read_yaml
 FAULTS = {
     "a bridge repeats its parent": ("planner.emit.scan:_Scan.bridge", "distinct and bool(branch.groups)", "False", ["down"]),
     "a childless parent is lost": ("planner.emit.scan:_Scan.bridge", '"inner" if filtered else "left"', '"inner"', ["down"]),
-    "a required join keeps unmatched rows": ("planner.emit.from_clause:Joiner.joins", "r[-1].required", "False", ["required join"]),
+    "a required join keeps unmatched rows": ("planner.emit.from_clause:Joiner.narrowing_join", "other[-1].required", "False", ["required join"]),
     "a total is not lifted": ("planner.resolve.level_of_detail:keeps_dim", "not measure.spec.total", "True", ["total"]),
     "filterContext lifts nothing": ("planner.resolve.level_of_detail:keeps_filter", "context is None", "True", ["filterContext", "where"]),
     "a looked-up value adds rows": ("planner.emit.merge:Merger.select", "any_has(frame.rows)", "TRUE", ["filterContext", "where"]),
