@@ -70,6 +70,35 @@ def test_events_are_added_up(tmp_path, kind, form):
     assert (result.rows, list(result.warnings)) == ([(900,)], [])
 
 
+@pytest.mark.parametrize(
+    ("table", "columns", "adds_up"),
+    [
+        ("sales", "'shop ' || i AS shop, i + m AS amount", True),
+        ("sales_by_shop", "i AS shop_id, 'EUR' AS currency, i + m AS amount", True),
+        ("expenses_report", "i % 3 AS centre, i // 3 AS account_no, i + m AS amount", True),
+        ("takings", "i AS day, i + m AS amount", True),
+        ("payroll", "i AS employee_id, 'name ' || i AS name, i + m AS amount", True),
+        ("sales", "i AS id, 'shop ' || (i + m) % 4 AS shop, 'EUR' AS currency, i + m AS amount", True),
+        ("orders", "i AS order_id, 'shop ' || i % 4 AS shop, i + m AS amount", False),
+        ("orders", "i AS id, m * (i % 2) AS stage, i AS amount", False),
+        ("sales", "DATE '2023-01-01' + i::INT AS day, i AS amount", False),
+        ("sales_ytd", "'shop ' || i AS shop, i + m AS amount", False),
+        ("sales", "'shop ' || i AS shop, i + m AS amount, i AS balance", False),
+        ("open_orders", "'shop ' || i AS shop, i + m AS amount", False),
+        ("sales_reps", "'rep ' || i AS rep, i + m AS amount", False),
+    ],
+)
+def test_files_named_for_what_happens_in_a_period(tmp_path, table, columns, adds_up):
+    written(tmp_path, columns, name=table + "_2024_0{m}")
+    asked = model(rows={"code": table})
+    if adds_up:
+        result = ask(tmp_path, "SELECT Amount", asked)
+        assert (result.rows, list(result.warnings)) == ([(5670,)], [])
+        return
+    with pytest.raises(grainwise.Error, match="SNAPSHOTS_ADDED_UP"):
+        ask(tmp_path, "SELECT Amount", asked)
+
+
 def test_the_ways_on(tmp_path, monkeypatch):
     written(tmp_path, SNAPSHOTS["every amount changes"])
     by_file = ask(tmp_path, "SELECT File, Amount")

@@ -60,6 +60,13 @@ HELD = _set("storage stored disk size")
 """With one row for each thing and day, these are levels too."""
 LASTING = _set("active open pending current follower subscription license licence")
 SNAPSHOTS = _set("snapshot stock inventory balance position holding headcount")
+PER_PERIOD = _set(
+    "sale order invoice booking purchase receipt transaction shipment payment payout refund return revenue turnover "
+    "taking income expense spend spending payroll commission donation actual usage visit umsatz"
+)
+"""A dated file of this name holds what happened in its period."""
+STILL_OPEN = _set("open pending unpaid overdue due aged aging deferred accrued recurring annual lifetime rolling")
+FILE_NOISE = _set("report export extract data summary total detail daily weekly monthly quarterly")
 PRICES = _set("price preis precio prix")
 RATES = PRICES | _set(
     "rate percent percentage ratio average mean median per score rating age temperature humidity pressure speed "

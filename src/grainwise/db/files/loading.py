@@ -261,7 +261,7 @@ class Loading:
                 continue
             try:
                 sides = Side(earlier.label, self._rows(table, earlier)), Side(later.label, self._rows(table, later))
-                caveat = caveat_of(self.connection, Pair(*sides, differing[-1]))
+                caveat = caveat_of(self.connection, table.name, Pair(*sides, differing[-1]))
             except duckdb.Error as error:
                 raise_if_passing(error, table.label)
                 caveat = Caveat("row_in_doubt", f"{earlier.label} and {later.label} cannot be compared for repeats.")

@@ -4,19 +4,22 @@
     accounts_2024_02: (A, 120) (B, 40)      orders_2024_02: (3, A, 120) (4, B, 40)
 
 On the left a key that is unique in each file comes again in the next, and nothing in the rows says when they held. So
-310 is no total. Only a few pairs of neighbouring files are compared, each by a sample of its first.
+310 is no total. It would be, were the files named sales_2024_01 and sales_2024_02: each account's sales of a month.
+Only a few pairs of neighbouring files are compared, each by a sample of its first.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import duckdb
 
 from grainwise.catalog.tables import Caveat
 from grainwise.db.files.stated import ROWS
-from grainwise.names.words import is_marked, tokens
+from grainwise.names import vocabulary as known
+from grainwise.names.words import is_marked, says, stem, tokens, words
 from grainwise.problems import listed
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.quoting import quote_name
@@ -52,7 +55,7 @@ def spread(count: int) -> list[int]:
     return sorted({n * (count - 1) // (_PAIRS - 1) for n in range(_PAIRS)}, reverse=True) if count else []
 
 
-def caveat_of(connection: duckdb.DuckDBPyConnection, pair: Pair) -> Caveat | None:
+def caveat_of(connection: duckdb.DuckDBPyConnection, table: str, pair: Pair) -> Caveat | None:
     """Snapshots if a tenth of a key's values come again. If fewer do, those rows are in doubt."""
     types = _shared_columns(connection, pair)
     if len(types) < 2:
@@ -73,7 +76,7 @@ def caveat_of(connection: duckdb.DuckDBPyConnection, pair: Pair) -> Caveat | Non
     if not is_sure or distinct < _UNIQUE * again:
         return None
     connection.execute(f"CREATE OR REPLACE TEMP TABLE other AS SELECT {columns} FROM {met} LIMIT {_SAMPLE}")
-    if _are_new_events(connection, types, key):
+    if _are_new_events(connection, types, key) or _are_amounts_of_a_period(connection, table, types, key):
         return None
     counted = f"the first {rows:,}" if rows == _SAMPLE else f"the {rows:,}"
     text = f"{distinct:,} of {counted} values of {listed(key)} in {pair.earlier.label} are in {pair.later.label} too"
@@ -121,8 +124,38 @@ def _are_new_events(connection: duckdb.DuckDBPyConnection, types: dict[str, str]
             is_time = f"count(TRY_CAST({first}::VARCHAR AS TIMESTAMP)) = count(*)"
             is_period = f"count(*) > 1 AND count(DISTINCT {first}) = 1 AND count(DISTINCT {second}) = 1"
             signs.append(f"({moved} AND ({is_time} OR {is_period}))")
+    return _holds(connection, " OR ".join(signs), key)
+
+
+def _are_amounts_of_a_period(
+    connection: duckdb.DuckDBPyConnection, table: str, types: dict[str, str], key: list[str]
+) -> bool:
+    """Whether the files hold what happened in their periods, as ``sales`` by shop do. Only names can say so."""
+    head = takewhile(lambda word: word not in known.PREPOSITIONS, words(table))
+    subject = [word for word in head if not says([word], known.FILE_NOISE)]
+    all_words = [word for name in (table, *types) for word in words(name)]
+    if not says(subject[-1:], known.PER_PERIOD) or says(all_words, known.LEVELS | known.SNAPSHOTS | known.STILL_OPEN):
+        return False
+    if not any(_names_one_event(name, types[name]) for name in key):
+        return True
+    # An order that comes again is the same order, unless each file numbers its rows anew. Then no column stays.
+    changes = []
+    for name in types.keys() - key:
+        first, second = f"one.{_quoted(name)}::VARCHAR", f"other.{_quoted(name)}::VARCHAR"
+        changes.append(f"(count(DISTINCT {first}) < 2 OR 3 * count_if({first} <> {second}) > count(*))")
+    return _holds(connection, " AND ".join(changes), key)
+
+
+def _names_one_event(column: str, kind: str) -> bool:
+    """``id``, ``invoice_no`` and a date do. ``shop_id`` does not."""
+    name = stem(words(column))
+    return not name or says(name, known.DEALS | known.PER_PERIOD) or kind.startswith(_TIMES)
+
+
+def _holds(connection: duckdb.DuckDBPyConnection, test: str, key: list[str]) -> bool:
+    """Whether a test of aggregates is true of the rows that come again. An empty one is not."""
     on = ", ".join(map(_quoted, key))
-    sql = f"SELECT {' OR '.join(signs) or 'false'} FROM temp.one JOIN temp.other USING ({on}) LIMIT 1"
+    sql = f"SELECT {test or 'false'} FROM temp.one JOIN temp.other USING ({on}) LIMIT 1"
     return bool(connection.execute(sql).fetchall()[0][0])
 
 
