@@ -73,6 +73,22 @@ what is rounded or added up keeps its remainder:
   query: |
     SELECT ceil(size / 100), sum("Order".amount / 100), sum(CASE WHEN size / 20 = 0 THEN size / 2 END) FROM model GROUP BY 1
   rows: [[1, 1.55, 7.5], [2, 1.6, null]]
+a written fraction is exact beside a measure:
+  <<: *shop
+  query: |
+    SELECT SUM(revenue) * (1 + 20 / 100), 1 / 2 * SUM(revenue), SUM(revenue) / (5 / 2), power(count(*) + 10, 1 / 2), 7 / 2
+    FROM model HAVING count(*) / 100 < 1 / 2
+  rows: [[378, 157.5, 126, 4, 3]]
+a quotient that is used as an amount keeps its remainder:
+  <<: *shop
+  query: |
+    SELECT size / 4 * SUM(revenue), SUM(revenue) - size / 4, size / 4 * size, size / 4 * 0.5, (size / 4 + 1) * 4, size / 4 + size
+    FROM model WHERE size / 4 BETWEEN 1.2 AND 1.3 GROUP BY size
+  rows: [[6.25, 3.75, 6.25, 0.625, 8, 6]]
+so does the greatest of some:
+  <<: *shop
+  query: SELECT max("Order".amount / 2) FROM model WHERE size = 5
+  rows: [[2.5]]
 a sub-select's columns divide as they would inside it:
   <<: *shop
   query: |

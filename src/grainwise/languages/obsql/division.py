@@ -9,10 +9,14 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from grainwise.languages.obsql.literals import is_constant
 from grainwise.languages.obsql.terms import is_aggregate
 
 _ROUNDINGS = (exp.Round, exp.Floor, exp.Ceil, exp.Trunc)
 _ARITHMETIC = (exp.Paren, exp.Neg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Coalesce, exp.Nullif, exp.Abs)
+_OPERATORS = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+_STATISTICS = (exp.Sum, exp.Avg, exp.Min, exp.Max, exp.Median, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance)
+_TAKE_FRACTIONS = (*_ROUNDINGS, *_STATISTICS, exp.VariancePop, exp.Pow, exp.Sqrt, exp.Exp, exp.Ln, exp.Log)
 
 
 def is_whole(node: exp.Expr, of_column: Callable[[exp.Column], bool]) -> bool:
@@ -33,7 +37,9 @@ def is_whole(node: exp.Expr, of_column: Callable[[exp.Column], bool]) -> bool:
 def drops_remainder(node: exp.Div, of_column: Callable[[exp.Column], bool]) -> bool:
     """For an integer that is divided by a written one."""
     return _is_multiplied_back(node) or (
-        is_whole(node.this, of_column) and is_whole(node.expression, of_column) and not _is_rounded_or_added_up(node)
+        is_whole(node.this, of_column)
+        and is_whole(node.expression, of_column)
+        and not _needs_remainder(node, of_column)
     )
 
 
@@ -49,12 +55,33 @@ def _is_multiplied_back(node: exp.Div) -> bool:
     return bool(factor.unnest() == node.expression.unnest())
 
 
-def _is_rounded_or_added_up(node: exp.Expr) -> bool:
-    """``ceil(Items / 12)`` and ``sum(Cents / 100)`` need the remainder."""
-    while isinstance(node.parent, _ARITHMETIC) or _is_branch(node):
-        assert node.parent
-        node = node.parent
-    return isinstance(node.parent, (exp.Sum, exp.Avg, *_ROUNDINGS))
+def _needs_remainder(quotient: exp.Div, of_column: Callable[[exp.Column], bool]) -> bool:
+    """Whether what is done with it shows that it is an amount or a ratio, and no bin."""
+    is_fraction = is_constant(quotient.this)
+    node: exp.Expr = quotient
+    while (parent := node.parent) and not isinstance(parent, _TAKE_FRACTIONS):
+        if isinstance(parent, _OPERATORS):
+            for other in parent.iter_expressions():
+                if other is node:
+                    continue
+                # `Cents / 100 > 1.5` and `Revenue - Cents / 100`, but not `Key / 100 = extract(year FROM Day)`.
+                if _has_decimals(other) or (isinstance(parent, _ARITHMETIC) and _is_measured(other, of_column)):
+                    return True
+                # `Days / 365 * Rent` and `Price > 1 / 2`.
+                if not is_constant(other) and (is_fraction or isinstance(parent, exp.Mul | exp.Div)):
+                    return True
+        if not (isinstance(parent, _ARITHMETIC) or _is_branch(node)):
+            return False
+        node = parent
+    return parent is not None
+
+
+def _is_measured(node: exp.Expr, of_column: Callable[[exp.Column], bool]) -> bool:
+    return any(is_aggregate(part) or (isinstance(part, exp.Column) and not of_column(part)) for part in node.walk())
+
+
+def _has_decimals(node: exp.Expr) -> bool:
+    return any(literal.is_number and not literal.is_int for literal in node.find_all(exp.Literal))
 
 
 def _is_branch(node: exp.Expr) -> bool:
