@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from sqlglot import exp
 
-from grainwise.guard.dependencies import IMPOSSIBLE, filled
+from grainwise.guard.dependencies import DOUBT, IMPOSSIBLE, filled
 from grainwise.guard.relations import Bound, Equality, Relation, Scope, Value
 
 Fact: TypeAlias = tuple[str, int, int]
@@ -56,6 +56,9 @@ class Conditions:
             for column, other in self._pins(part):
                 if isinstance(other, exp.Literal | exp.Boolean) and self.value(column).stored:
                     self.analysis.pinned.append((self._fact(given), self._of(column), other))
+            if _is_like_one_text(part):
+                # As for `lower(code) = 'eur'`, two spellings may pass.
+                scope.dependencies.add(given | DOUBT, self._of(part.this))
             text = _matched(part)
             if text and (stored := self.value(text).stored):
                 own = exp.column(stored[1], quoted=True)
@@ -172,6 +175,13 @@ def conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
             stack.append(node.this)
         else:
             yield node
+
+
+def _is_like_one_text(node: exp.Expr) -> bool:
+    """``code ILIKE 'eur'`` has no wildcard."""
+    if not isinstance(node, exp.Like | exp.ILike) or node.args.get("negate"):
+        return False
+    return node.expression.is_string and set(node.expression.name).isdisjoint("%_")
 
 
 def _matched(node: exp.Expr) -> exp.Column | None:

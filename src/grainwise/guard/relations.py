@@ -47,6 +47,8 @@ class Read(NamedTuple):
     """The count of rows that it is divided by, and that count's home."""
     fallback: bool = False
     """Whether COALESCE chooses between it and another."""
+    sign_only: bool = False
+    """Whether only its sign is read, which is in no currency."""
 
 
 class Value(NamedTuple):

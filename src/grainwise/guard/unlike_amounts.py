@@ -41,7 +41,7 @@ def mixed_amounts(analysis: Analysis, model: SemanticModel, homes: Mapping[str, 
             first = use.order.expressions[0]
             uses.append(replace(use, arguments=[first], value=use.scope.values[id(first)]))
     for use in uses:
-        if use.scope.view:
+        if use.scope.view or isinstance(use.call, exp.Corr):
             continue
         for split in splits:
             if _is_in_units(use, split, splits) and not _has_one_value(use, split):
@@ -155,6 +155,8 @@ def _within(use: Use) -> Iterator[Use]:
 def _reads(value: Value) -> Iterator[Read]:
     """What a value is made of, through the sums and averages of subqueries. A count is of no column's units."""
     for read in value.reads:
+        if read.sign_only:
+            continue
         if not read.subtotal:
             yield read
         elif kind_of(read.subtotal.call) != "count":

@@ -134,6 +134,8 @@ class Evaluator:
         reads = _reads(values)
         if isinstance(node, exp.Coalesce):
             reads = tuple([read._replace(zeroed=True) if read.given else read for read in reads])
+        if isinstance(node, exp.Sign):
+            reads = tuple([read._replace(sign_only=True) for read in reads])
         if isinstance(node, exp.Div | exp.SafeDivide):
             self.analysis.quotients.append((attribute, self.value(node.expression)))
             if count := self._count_in(node.expression):
