@@ -184,3 +184,31 @@ def test_a_row_for_a_whole_period_is_moved_only_by_whole_periods(date, grain, me
         return
     with pytest.raises(grainwise.Error, match=f"GRAIN_FINER_THAN_DECLARED.*a whole {grain}"):
         model.compile(query)
+
+
+TO_DATE = """
+dataObjects:
+  S: {code: s, columns: {day: {abstractType: date}, amt: {abstractType: int}}}
+dimensions:
+  Day: {dataObject: S, column: day}
+  Month: {dataObject: S, column: day, timeGrain: month}
+measures: {Aim: {expression: "{[S].[amt]}"}}
+metrics: {X: {type: cumulative, measure: Aim, timeDimension: %s, grainToDate: %s}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("by", "to_date", "expected"),
+    [
+        ("Day:month", "week", [None, 2, 8, 32]),
+        ("Month", "week", [None, 2, 8, 32]),
+        ("Day:year", "month", [2, 48]),
+        ("Month:year", "quarter", [3, 60]),
+    ],
+)
+def test_to_date_in_a_longer_row_is_that_of_its_end(database, by, to_date, expected):
+    rows = """('2025-11-03', 1), ('2025-12-30', 2), ('2026-01-05', 4), ('2026-01-27', 8), ('2026-02-09', 16),
+        ('2026-02-17', 32)"""
+    with database(f"CREATE TABLE s (day DATE, amt INT); INSERT INTO s VALUES {rows}") as db:
+        query = {"select": {"dimensions": [by], "measures": ["Aim", "X"]}}
+        assert [row[-1] for row in asked(db, TO_DATE % (by.partition(":")[0], to_date), query)] == expected

@@ -20,7 +20,7 @@ from tests.oracle.evaluator.expressions import compute, parse, references
 from tests.oracle.evaluator.measures import Measure
 from tests.oracle.evaluator.names import Dimension, Field, Names
 from tests.oracle.evaluator.numbers import aggregate, at_edge, close_call
-from tests.oracle.evaluator.periods import add, day_of
+from tests.oracle.evaluator.periods import MONTHS, add, day_of
 from tests.oracle.evaluator.routes import Graph, Reach
 from tests.oracle.evaluator.rows import Rows
 from tests.oracle.evaluator.windows import window_values
@@ -199,6 +199,8 @@ class World:
             item.dimension.fields[0].grain or "day" for item in coordinates(context) if item.dimension.name == time
         ]
         period = finest(selected) or self.names.field(time).grain or self.dates.grain(context, axis) or "day"
+        if "grainToDate" in spec and MONTHS.get(period, 0) > MONTHS.get(spec["grainToDate"], 0):
+            period = "day" if spec["grainToDate"] == "week" else "month"
         if "windowSpan" in spec:
             start = ("windowSpan", spec["windowSpan"]["count"], spec["windowSpan"]["unit"])
         else:

@@ -146,6 +146,9 @@ def widening_of(router: Router, metric: Metric, context: Context, selected: Grai
     if to_date in model.grains:
         restarts.append(model.grains[to_date].start(date))
         to_date = None
+    if to_date and MONTHS.get(period, 0) > MONTHS.get(to_date, 0):
+        # A month's week to date is that of its last day.
+        period = "month" if to_date in MONTHS else "day"
     for partition in spec.partition_by:
         expr = model.dimensions[partition].expr
         if is_about(expr, date):
