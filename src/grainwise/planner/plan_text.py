@@ -109,7 +109,8 @@ class _Printer:
             case Related():
                 return f"a related {expr.home} exists"
             case KeyLookup():
-                return f"sum of {expr.fact}'s {self.text(expr.value)}"
+                read = f"{expr.fact}'s {self.text(expr.value)}"
+                return f"sum of {read}" if expr.fn == "sum" else read
             case PerRow():
                 return f"{expr.name} per {expr.object}"
         return f"{type(expr).__name__.lower()}({', '.join(args)})"
