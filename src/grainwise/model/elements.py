@@ -79,6 +79,8 @@ class KeyLookup(Expr, frozen=True):
     """Or "pick", where `keys` find one row."""
     grain: OwnGrain | None = None
     """The periods whose `PERIOD_START` and `PERIOD_NUMBER` it reads, as if the calendar stored them."""
+    zero_if_absent: bool = False
+    """Whether the formula takes it as 0 for a key with no rows, though it does not say so."""
 
 
 class PerRow(Expr, frozen=True):

@@ -7,6 +7,8 @@ account's total, so it is refused.
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from grainwise.catalog.graph import Link
 from grainwise.model.elements import Field, KeyLookup, SemanticModel, objects_read
 from grainwise.names.vocabulary import FLOWS, LEVELS, QUANTITIES
@@ -198,14 +200,15 @@ def _absent_as_zero(node: Expr) -> Expr | None:
     reads_home = bool(find(Field, rewrite(node, lambda part: NULL if isinstance(part, KeyLookup) else None)))
     if not sums or (len({total.fact for total in sums}) == 1 and not reads_home):
         return None
+    zeroed = _with_zeros(node)
     if reads_home:
-        return _with_zeros(node)
-    return when(any_of(test("is_not_null", total) for total in sums), _with_zeros(node))
+        return zeroed
+    return when(any_of(test("is_not_null", total) for total in find(KeyLookup, zeroed)), zeroed)
 
 
 def _with_zeros(term: Expr) -> Expr:
     if isinstance(term, KeyLookup):
-        return Call("coalesce", (term, ZERO), term.type)
+        return Call("coalesce", (replace(term, zero_if_absent=True), ZERO), term.type)
     if isinstance(term, Call) and term.fn in ("+", "-", "*", "/", "negate", "widen", "cast"):
         return Call(term.fn, tuple(map(_with_zeros, term.args)), term.type, term.option)
     return rewrite(term, _absent_as_zero)

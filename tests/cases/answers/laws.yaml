@@ -264,3 +264,7 @@ sales less refunds per customer keeps those who have only one of the two:
     ret: [[1, 1, 1, 1, 2024-02-15, 5], [2, 3, 1, 1, 2024-02-15, 2]]
   query: {select: {measures: [Net, Mean Net, Of Both]}}
   rows: [[123, 41, 93]]
+under a filter on refunds, it is of the customers with such a refund:
+  adds: {measures: {Net: {expression: "{[Sales].[Amt]} - {[Ret].[Amt]}", anchor: Cust}}}
+  query: {select: {measures: [Net]}, where: [{field: Why, op: "=", value: late}]}
+  rows: [[64]]

@@ -102,7 +102,7 @@ def absent_as_zero(node, summed):
     if node[0] in ("ref", "literal"):
         return node
     objects = {name[0] for name in references(node)}
-    if node[0] not in ("+", "-") or len(objects) < 2:
+    if node[0] not in ("+", "-") or len(objects) < 2 or not objects & summed:
         return (node[0], *(absent_as_zero(part, summed) for part in node[1:]))
     anything = ("coalesce", *(("ref", name) for name in references(node)))
     return ("case", ("=", anything, anything), zeroed(node))

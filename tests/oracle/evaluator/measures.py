@@ -36,7 +36,9 @@ class Measure:
         read += [self.order] if self.order else []
         self.home = spec.get("anchor") or self.find_home({field.object for field in read})
         self.summed = {field.object for field in read if world.graph.up(self.home, field.object) is None}
-        self.arguments = [absent_as_zero(argument, self.summed) for argument in self.arguments]
+        written = self.arguments
+        self.arguments = [absent_as_zero(argument, self.summed) for argument in written]
+        self.zeroed = [field for field in read if field.object in self.summed] if self.arguments != written else []
         self.filters = conditions(
             [*spec.get("filters", []), *([spec["filter"]] if "filter" in spec else [])], _measure_filter
         )
@@ -220,6 +222,9 @@ class Measure:
             for r in self.select(context, statics, self.fields)
             if all(self.passes(r, item, statics) for item in self.filters if not self.summed_under(item))
         ]
+        for facts in [self.summed_under(item) for item in context if is_condition(item)]:
+            if filtered := [field for field in self.zeroed if field.object in facts]:
+                rows = [r for r in rows if any(self.sum_of(r[()], field, context) is not None for field in filtered)]
         if not self.spec.get("allowFanOut"):
             rows = list({id(related[()]): related for related in rows}.values())
 

@@ -13,7 +13,7 @@ from grainwise.planner.claims import CalendarClaim
 from grainwise.planner.plan import Block, Cell, Frame, Grain, Regroup, Rows, Slice
 from grainwise.planner.reach.routes import Home, Router
 from grainwise.problems import Error, Problem, warning
-from grainwise.sql.nodes import TRUE, Call, Expr, all_of, conjuncts, find, rewrite
+from grainwise.sql.nodes import TRUE, Call, Expr, all_of, any_of, conjuncts, find, rewrite, test
 from grainwise.sql.operators import fn_named
 
 
@@ -95,8 +95,23 @@ class Blocks:
                 return None
             return replace(node, where=tuple(c for c in before if node.fact in self.router.summed(measure, c)))
 
-        value = measure.aggregate.call(all_of(own))
+        value = measure.aggregate.call(all_of([*own, *self.has_filtered_rows(measure, part)]))
         return rewrite(value, filtered) if before else value, related
+
+    def has_filtered_rows(self, measure: Measure, part: Slice) -> list[Expr]:
+        """The tests that a key has rows which pass the query's filters on a fact that would count as 0 without.
+
+        Sales less refunds, where the refund is late, is of the accounts with a late refund, and not of all.
+        """
+        sums = [total for total in find(KeyLookup, *measure.aggregate.args) if total.zero_if_absent]
+        if not sums:
+            return []
+        tests = []
+        for condition in part.where:
+            facts = () if condition.static else self.router.summed(measure, condition.expr)
+            if filtered := [total for total in sums if total.fact in facts]:
+                tests.append(any_of(test("is_not_null", total) for total in filtered))
+        return tests
 
     def rows(self, measure: Measure, part: Slice) -> Block:
         """The groups of a measure's home. A filter on a fact that it sums first is for that sum instead."""

@@ -38,6 +38,7 @@ class Sizes:
         self.most = self.facts / LEAST_SHRINK
 
     def rows(self, groups: Iterable[Expr]) -> float:
+        """The product of each group's count of distinct values, capped at each table by its rows."""
         by_route: dict[Route, set[Expr]] = {}
         for group in needed(self.home, groups):
             parts = [group] if len(self.home.tables(group)) == 1 else find(Col, group)
