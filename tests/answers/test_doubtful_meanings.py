@@ -212,3 +212,10 @@ def test_to_date_in_a_longer_row_is_that_of_its_end(database, by, to_date, expec
     with database(f"CREATE TABLE s (day DATE, amt INT); INSERT INTO s VALUES {rows}") as db:
         query = {"select": {"dimensions": [by], "measures": ["Aim", "X"]}}
         assert [row[-1] for row in asked(db, TO_DATE % (by.partition(":")[0], to_date), query)] == expected
+
+
+def test_a_fault_in_a_negated_group_is_reported_at_its_own_filter():
+    model = grainwise.parse_model(TWO_FACTS.replace("FORMULA", "{[S].[amount]}"))
+    filters = [{"field": field, "op": "=", "value": 1} for field in ("S.yr", "S.nope")]
+    with pytest.raises(grainwise.Error, match=r"where\[0\]\.filters\[1\]\.field"):
+        model.compile({"select": {"measures": ["X"]}, "where": [{"logic": "or", "negated": True, "filters": filters}]})

@@ -21,9 +21,11 @@ def where_conditions(model: SemanticModel, graph: Graph, entries: Sequence[Filte
     resolver = _Where(model, graph, report)
     conditions = []
     for index, entry in enumerate(entries):
-        for part, keys in _split(entry, ("where", index)):
+        for part, keys, negated in _split(entry, ("where", index)):
             fields: list[tuple[str, Expr]] = []
             expr = resolver.condition(part, keys, fields)
+            if negated:
+                expr = test("not", expr)
             conditions.append(Condition(expr, " or ".join(dict(fields)), tuple(fields)))
     return conditions
 
@@ -45,19 +47,18 @@ def leaf_test(model: SemanticModel, subject: Expr, leaf: FilterLeaf, keys: Keys,
     return TRUE
 
 
-def _split(entry: Filter, keys: Keys) -> Iterator[tuple[Filter, Keys]]:
-    """The ANDed parts of a filter, so that each can reach, or be lifted from, a measure on its own."""
-    if isinstance(entry, FilterLeaf) or ((entry.logic == "or") != entry.negated and len(entry.filters) > 1):
-        yield entry, keys
-        return
-    for index, inner in enumerate(entry.filters):
-        if entry.negated:
-            # Not (a or b) is (not a) and (not b).
-            if isinstance(inner, FilterLeaf):
-                yield FilterGroup(filters=[inner], negated=True), keys
-                continue
-            inner = inner.model_copy(update={"negated": not inner.negated})
-        yield from _split(inner, (*keys, "filters", index))
+def _split(entry: Filter, keys: Keys, negated: bool = False) -> Iterator[tuple[Filter, Keys, bool]]:
+    """The ANDed parts of a filter, so that each can reach, or be lifted from, a measure on its own.
+
+    Each comes with whether a group around it negates it: not (a or b) is (not a) and (not b).
+    """
+    if isinstance(entry, FilterGroup):
+        inner_negated = negated != entry.negated
+        if len(entry.filters) <= 1 or entry.logic == ("or" if inner_negated else "and"):
+            for index, inner in enumerate(entry.filters):
+                yield from _split(inner, (*keys, "filters", index), inner_negated)
+            return
+    yield entry, keys, negated
 
 
 class _Where:
