@@ -203,3 +203,8 @@ a static filter that a fact reaches directly does not cut the days of its dated 
   data: {sales: [[1, null, 1, 2024-01-10, 10, 1]], ret: [[1, 1, 1, 1, 2024-02-15, 4]]}
   query: {select: {measures: [Refunded]}, where: [{field: Day, op: between, value: [2024-03-01, 2024-03-31]}]}
   rows: [[4]]
+a sum of years to date has a row while any of them does:
+  adds: {metrics: {Two: {type: cumulative, measure: YTD, timeDimension: Month, window: 2, cumulativeType: sum}}}
+  data: {sales: [[1, 1, 1, 2023-12-10, 10, 1], [2, 1, 2, 2024-01-10, 20, 1]]}
+  query: {select: {dimensions: [Month, Cat], measures: [Two]}}
+  rows: [[2023-12-01, toy, 10], [2024-01-01, book, 20], [2024-01-01, toy, 10]]

@@ -392,7 +392,14 @@ class World:
 
     def added(self, name, frame, move):
         """The groups in which a move finds rows, as far as the periods that are shown."""
-        groups = self.of_inputs(name, (*frame, move))
+        groups, spec = self.of_inputs(name, (*frame, move)), self.names.metrics[name]
+        if (
+            spec.get("cumulativeType")
+            and self.kind(spec["measure"]) != "measure"
+            and self.unsplit(name, frame) == frame
+        ):
+            each = Dimension(spec["timeDimension"], (move.axis._replace(grain=move.period),))
+            groups = groups | {group[:-1] for group in self.of_inputs(name, (*frame, move, Is(each, OPEN)))}
         if not any(self.dates.about(item, move.axis) for item in coordinates(frame)):
             return groups
         return {group for group in groups if self.covers(self.leaves(name), closed(frame, group), move.axis)}

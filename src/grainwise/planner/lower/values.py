@@ -174,6 +174,10 @@ class Lowering:
         if is_plain and (spines := self.measures.spines(metric.measures, context, move)) is not None:
             return spines
         rows = self.rows(inputs, context.moved(move))
+        if metric.spec.cumulative_type and not is_plain and self.narrowed(metric, context) == context:
+            # The sum of three years-to-date reads December's, though January's has started anew with nothing.
+            inner = self.by_period(context, move, str(metric.spec.time_dimension))
+            rows += (Regroup(context.grain, Frame(inner.grain, self.rows(inputs, inner))),)
         if self.coverage.has_only_labels(context, move.date):
             return self.coverage.occupied(rows, context, move.date, move.homes)
         return self.coverage.shown(rows, context, move.date, move.homes, ("max",) if is_plain else BOTH_ENDS)
@@ -295,13 +299,18 @@ class Lowering:
             )
             return self.or_zero(total, fn, metric, context.moved(move))
         context = self.narrowed(metric, context)
-        expr = move.own.start(move.date) if move.own else self.model.calendar.trunc(move.date, move.period)
-        period = Dim("period", name, expr, move.own.name if move.own else move.period, depth=len(inner.moves))
-        inner = replace(inner, grain=(*context.grain, period))
-        aggregate = Aggregate(fn, (self.formula(metric.input, inner),), key=key(period))
+        inner = self.by_period(context, move, name)
+        aggregate = Aggregate(fn, (self.formula(metric.input, inner),), key=key(inner.grain[-1]))
         frame = Frame(inner.grain, self.rows(self.inputs(metric), inner))
         cell = self.blocks.regrouped(context.grain, frame, aggregate.call(), metric.name)
         return self.or_zero(cell, fn, metric, context.moved(move))
+
+    def by_period(self, context: Context, move: Widen, name: str) -> Context:
+        """Inside the window `move`, with each of its periods as one more group. `name` is the time dimension."""
+        inner = context.plain().moved(move)
+        expr = move.own.start(move.date) if move.own else self.model.calendar.trunc(move.date, move.period)
+        period = Dim("period", name, expr, move.own.name if move.own else move.period, depth=len(inner.moves))
+        return replace(inner, grain=(*context.grain, period))
 
     def stage(self, metric: Metric, context: Context) -> tuple[Context, Frame]:
         """Where the input of a reaggregate metric is computed, and the groups that it is computed for."""
