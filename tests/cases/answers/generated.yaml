@@ -208,3 +208,8 @@ a sum of years to date has a row while any of them does:
   data: {sales: [[1, 1, 1, 2023-12-10, 10, 1], [2, 1, 2, 2024-01-10, 20, 1]]}
   query: {select: {dimensions: [Month, Cat], measures: [Two]}}
   rows: [[2023-12-01, toy, 10], [2024-01-01, book, 20], [2024-01-01, toy, 10]]
+a fiscal quarter that lies in two years has a running total in each:
+  adds: {settings: {fiscalYearStart: 11}}
+  data: {sales: [[1, 1, 1, 2022-12-10, 10, 1], [2, 1, 1, 2023-01-10, 20, 1]]}
+  query: {select: {dimensions: ["Month:year", "Month:fiscal_quarter"], measures: [Run]}}
+  rows: [[2022-01-01, 2022-11-01, 10], [2023-01-01, 2022-11-01, 30]]

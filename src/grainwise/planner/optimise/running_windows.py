@@ -77,7 +77,9 @@ def running_window(model: SemanticModel, context: Context, ranges: bool, pooled:
         return None
     if any(field.day for other in dims for field in find(Field, other.expr)):
         return None
-    if not all(other == dim or (goes_by(other.expr, date, grain) and not calendar.week_lead) for other in dims):
+    # `goes_by` knows only the ordinary calendar. A fiscal quarter from November lies in two years.
+    is_ordinary = calendar.is_standard(grain) and not calendar.week_lead
+    if not all(other == dim or (is_ordinary and goes_by(other.expr, date, grain)) for other in dims):
         return None
     # Around the window there may be only shifts of the same date, by whole periods.
     if not all(isinstance(shift, Shift) and shift.date == date and _keeps_periods(shift, move) for shift in outer):
@@ -90,7 +92,7 @@ def running_window(model: SemanticModel, context: Context, ranges: bool, pooled:
     tests = [part for condition in shown for part in conjuncts(condition.expr)]
     if not all(rises_with(part, date) for part in tests) or any(condition.depth for condition in shown):
         return None
-    if move.whole_periods and not all(goes_by(part, date, grain) and not calendar.week_lead for part in tests):
+    if move.whole_periods and not all(is_ordinary and goes_by(part, date, grain) for part in tests):
         return None
     if outer and grain == "day":
         if not pooled or len(outer) > 1 or move.periods or not all(goes_by(part, date, grain) for part in tests):
