@@ -213,3 +213,17 @@ a fiscal quarter that lies in two years has a running total in each:
   data: {sales: [[1, 1, 1, 2022-12-10, 10, 1], [2, 1, 1, 2023-01-10, 20, 1]]}
   query: {select: {dimensions: ["Month:year", "Month:fiscal_quarter"], measures: [Run]}}
   rows: [[2022-01-01, 2022-11-01, 10], [2023-01-01, 2022-11-01, 30]]
+a comparison has a row where its input has a value before the first period:
+  adds:
+    metrics:
+      Next Year:
+        type: period_over_period
+        expression: "{[Rev]}"
+        periodOverPeriod: {timeDimension: Month, offset: 1, offsetGrain: year, comparison: previousValue}
+      Change:
+        type: period_over_period
+        expression: "{[Next Year]}"
+        periodOverPeriod: {timeDimension: Month, offset: -1, offsetGrain: month, comparison: difference}
+  data: {sales: [[1, 1, 1, 2023-02-10, 10, 1], [2, 1, 2, 2024-01-10, 20, 1], [3, 1, 1, 2024-03-10, 5, 1]]}
+  query: {select: {dimensions: [Month, Cat], measures: [Change]}, where: [{field: Month, op: "=", value: 2023-02}]}
+  rows: [[2023-02-01, book, -20], [2023-02-01, toy, 0]]

@@ -215,13 +215,14 @@ class _Query:
         world = self.world
         leaves = self.lay_out()
         groups = {}
-        for name, found in leaves.items():
+        for name in leaves:
             for kept in self.splits[name]:
                 into = groups.setdefault(kept, set() if kept else {()})
-                if name is None:
-                    into.update(
-                        *(leaf.groups(self.filters, kept) for leaf in found if listings.reaches_all(leaf, kept))
-                    )
+                if name is None and kept:
+                    # Each level of subtotals is its own query.
+                    homes = listings.lowest(world, kept, self.filters)
+                    for leaf in listings.sources(world, homes, kept, self.filters):
+                        into.update(leaf.groups(self.filters, kept))
                 elif kept:
                     into.update(world.contributed(name, self.frame(kept)))
         plain = [

@@ -400,7 +400,8 @@ class World:
         ):
             each = Dimension(spec["timeDimension"], (move.axis._replace(grain=move.period),))
             groups = groups | {group[:-1] for group in self.of_inputs(name, (*frame, move, Is(each, OPEN)))}
-        if not any(self.dates.about(item, move.axis) for item in coordinates(frame)):
+        is_compared = isinstance(move, Shift) and frame and isinstance(frame[-1], Shift) and frame[-1].axis == move.axis
+        if is_compared or not any(self.dates.about(item, move.axis) for item in coordinates(frame)):
             return groups
         return {group for group in groups if self.covers(self.leaves(name), closed(frame, group), move.axis)}
 

@@ -165,7 +165,10 @@ class Lowering:
         homes = homes_of(self.router, metric, shift.date)
         # What looks back to a period with rows cannot itself lie before the first.
         ends = ("max",) if shift.count < 0 and "period_over_period" not in _kinds(inputs) else BOTH_ENDS
-        return *own, *self.coverage.shown(self.rows(inputs, context.moved(shift)), context, shift.date, homes, ends)
+        added = self.rows(inputs, context.moved(shift))
+        if _is_compared(context, shift.date):
+            return *own, *added
+        return *own, *self.coverage.shown(added, context, shift.date, homes, ends)
 
     def window_rows(self, metric: Metric, context: Context, move: Widen) -> tuple[Rows, ...]:
         """The rows whose window holds something, up to the last period of the facts."""
@@ -372,3 +375,10 @@ class Lowering:
 def _kinds(values: Iterable[Value]) -> set[str]:
     """The types of metric that `values` are or are built on."""
     return {kind for value in values if isinstance(value, Metric) for kind in value.kinds}
+
+
+def _is_compared(context: Context, date: Expr) -> bool:
+    """Whether an outer comparison reads these rows. It may look beyond the span, and cuts its own rows to that."""
+    if not context.moves or any(dim.depth == len(context.moves) for dim in context.grain):
+        return False
+    return isinstance(context.moves[-1], Shift) and context.moves[-1].date == date
