@@ -63,6 +63,8 @@ def offline(instance: str = "") -> dict[str, Any]:
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "allow_community_extensions": False,
+        # In DuckDB 2.0.1 this rule can mix up two joins to one table, which gives wrong rows.
+        "disabled_optimizers": "common_subplan",
         "memory_limit": f"{memory.share(memory.ENGINE)}B",
         "max_temp_directory_size": f"{memory.share(memory.SPILL)}B",
         "temp_directory": str(cache_folder("spill") / f"{os.getpid()}-{instance or os.urandom(8).hex()}"),

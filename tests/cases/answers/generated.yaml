@@ -227,3 +227,25 @@ a comparison has a row where its input has a value before the first period:
   data: {sales: [[1, 1, 1, 2023-02-10, 10, 1], [2, 1, 2, 2024-01-10, 20, 1], [3, 1, 1, 2024-03-10, 5, 1]]}
   query: {select: {dimensions: [Month, Cat], measures: [Change]}, where: [{field: Month, op: "=", value: 2023-02}]}
   rows: [[2023-02-01, book, -20], [2023-02-01, toy, 0]]
+two blocks that each join one table in two roles keep them apart:
+  model:
+    dataObjects:
+      A: {code: a, columns: {Id: {code: id, abstractType: int, primaryKey: true}, Word: {code: word, abstractType: string}, Amt: {code: amt, abstractType: float}, Day: {code: dated, abstractType: date}}}
+      B: {code: b, columns: {Id: {code: id, abstractType: int, primaryKey: true}, Word: {code: word, abstractType: string}, Amt: {code: amt, abstractType: decimal}, A Id: {code: a_id, abstractType: int}, Other A Id: {code: other_a_id, abstractType: int}}, joins: [{joinType: many-to-one, joinTo: A, columnsFrom: [A Id], columnsTo: [Id], bidirectional: true}, {joinType: many-to-one, joinTo: A, columnsFrom: [Other A Id], columnsTo: [Id], secondary: true, pathName: other}]}
+      C: {code: c, columns: {Id: {code: id, abstractType: int, primaryKey: true}, Word: {code: word, abstractType: string}, Amt: {code: amt, abstractType: float}, Day: {code: dated, abstractType: date}, A Id: {code: a_id, abstractType: int}, Other A Id: {code: other_a_id, abstractType: int}}, joins: [{joinType: many-to-one, joinTo: A, columnsFrom: [A Id], columnsTo: [Id]}, {joinType: many-to-one, joinTo: A, columnsFrom: [Other A Id], columnsTo: [Id], secondary: true, pathName: other}]}
+    dimensions:
+      B Other A: {dataObject: A, column: Word, via: B, pathName: other}
+      C Other A: {dataObject: A, column: Word, via: C, pathName: other}
+      A Month: {dataObject: A, column: Day, resultType: date, timeGrain: month}
+    measures:
+      m1: {aggregation: sum, expression: '{[C].[Amt]}', grain: {keepOnly: [A Month, C Other A]}}
+  data: {a: [[3, birch, null, '2023-02-05'], [4, ash, 10.75, null]], b: [[11, null, 9.5, 1, 4], [12, ash, 16.25, 1, 3], [15, cedar, 17.5, 4, 3]], c: [[9, null, 7.75, null, 3, null], [10, oak, 12.0, '2024-01-01', 2, 4]]}
+  query: {select: {dimensions: [C Other A, 'A Month:quarter', B Other A], measures: [m1]}}
+  rows: [[ash, null, null, 12.0], [null, '2023-01-01', null, 7.75]]
+a filter may pass only the days of the last period that come before its first row:
+  adds:
+    dataObjects: {Ret: {joins: [{joinType: many-to-one, joinTo: Sales, columnsFrom: [Pid], columnsTo: [Id]}]}}
+    metrics: {Refunded: {type: cumulative, measure: Refund, timeDimension: Month}}
+  data: {sales: [[1, 1, 1, 2024-01-20, 10, 1]], ret: [[1, 1, 1, 1, 2024-02-15, 4]]}
+  query: {select: {measures: [Refunded]}, where: [{field: Day, op: in, value: [2024-01-10, 2024-03-10]}]}
+  rows: [[null]]

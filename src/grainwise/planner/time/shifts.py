@@ -323,7 +323,9 @@ class Mover:
         is_read = is_read and move.period not in SUB_DAY
         if not is_read and type(date) is not Shared:
             static = tuple([c for c in self.model.filters if self.filters_row_of(date, c, move.homes)])
-            return as_day(self.blocks.end(fn, owner, date, static))
+            day = as_day(self.blocks.end(fn, owner, date, static))
+            # A filter may pass only the days of the first period that come before its first row.
+            return self.model.calendar.trunc(day, move.period) if fn == "min" and move.period not in SUB_DAY else day
         start = as_day(self.spans.start_of(End(fn, date, move.period, with_placeholders=True), facts))
         return add(start, 1, move.period) if fn == "max" else start
 
