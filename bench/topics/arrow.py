@@ -13,6 +13,7 @@ from bench.measuring import Race, in_turns, median_ms
 
 FIELDS = ["Order.Key", "Order.Date", "Order.Priority", "Order.Total", "Customer.Name"]
 ORDERS = {"select": {"fields": FIELDS}}
+FILTERED = {**ORDERS, "where": [{"field": "Order.Key", "op": "gt", "value": 1}]}
 CSV = """COPY (SELECT i AS id, 'region ' || i % 7 AS region, DATE '2020-01-01' + (i % 1500)::INT AS day, i % 9 AS units,
     i % 9973 / 100 AS amount FROM range(3000000) t(i)) TO '{}'"""
 SALES = """version: 1.0
@@ -29,14 +30,15 @@ def run(args):
         race.add(name, *in_turns(lambda: median_ms(theirs, 1), lambda: median_ms(ours, 1), args.runs))
 
     with grainwise.connect(database) as db, duckdb.connect(database, read_only=True) as connection:
-        result = db.query_arrow(model, ORDERS)
+        wrong = False
+        for name, query in {"every order": ORDERS, "orders through a filter": FILTERED}.items():
+            result = db.query(model, query)
 
-        def own():
-            return connection.sql(result.sql).to_arrow_table()
+            def own(sql=result.sql):
+                return connection.sql(sql).to_arrow_table()
 
-        wrong = len(own()) != len(result)
-        add(f"query_arrow, {len(result):,} rows", own, lambda: db.query_arrow(model, ORDERS))
-        add("query, then to_arrow", own, lambda: db.query(model, ORDERS).to_arrow())
+            wrong |= len(own()) != len(result)
+            add(f"{name}, {len(result):,} rows", own, lambda query=query: db.query(model, query).to_arrow())
     with TemporaryDirectory(dir=setup.WORK) as folder:
         duckdb.connect().execute(CSV.format(file := Path(folder, "sales.csv")))
         sales = grainwise.parse_model(SALES)

@@ -37,6 +37,6 @@ def run(args):
             with duckdb.connect(path := Path(folder) / "sales.duckdb") as database:
                 database.execute(SALES.format(rows=10 * members))
             with grainwise.connect(path) as db:
-                ask = partial(db.query_arrow, model, 'SELECT Buyer, Day, "So Far"')
-                rows, ms = ask().table.num_rows, median_ms(ask, args.runs)
+                ask = partial(db.query, model, 'SELECT Buyer, Day, "So Far"')
+                rows, ms = len(ask()), median_ms(ask, args.runs)
         print(f"{members:10,}{rows:14,}{ms:10.0f}{ms * 1e6 / rows:10.0f}")

@@ -8,11 +8,10 @@ from grainwise.problems import Error, Problem, Span
 if TYPE_CHECKING:
     from grainwise.api import Database, Model, chart, connect, load_model, parse_model, parse_osi
     from grainwise.planner.compile import Compiled
-    from grainwise.service.results import ArrowResult, Result
+    from grainwise.service.results import Result
 
 __version__ = "0.1.0"
 __all__ = [
-    "ArrowResult",
     "Compiled",
     "Database",
     "Error",

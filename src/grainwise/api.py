@@ -22,7 +22,7 @@ from grainwise.service.models.projects import load_file
 from grainwise.service.query import compiling, lineage, rules, running
 from grainwise.service.query.composables import Composables, composables
 from grainwise.service.query.values import Values, search_values
-from grainwise.service.results import ArrowResult, Result
+from grainwise.service.results import Result
 from grainwise.service.source.source import Source
 
 if TYPE_CHECKING:
@@ -167,12 +167,8 @@ class Database:
         if max_rows is not None and max_rows < 1:
             raise Error.of("INVALID_LIMIT", "max_rows must be at least 1.")
         resolved = _resolved(model)
-        return running.execute(self.source, resolved, compiling.read_query(resolved, query, parameters), max_rows)
-
-    def query_arrow(self, model: Model, query: Data, *, parameters: Sequence[Any] = ()) -> ArrowResult:
-        """As `query`, into an Arrow table. From files, DuckDB and SQLite no Python row is made on the way."""
-        resolved = _resolved(model)
-        return running.execute_arrow(self.source, resolved, compiling.read_query(resolved, query, parameters))
+        statement = compiling.read_query(resolved, query, parameters)
+        return running.execute(self.source, resolved, statement, max_rows, form=running.Form.PACKED)
 
     def search_values(
         self, model: Model, dimension: str, search: str | None = None, *, where: Sequence[Any] = (), limit: int = 20

@@ -89,7 +89,7 @@ def test_a_repeated_shape_is_answered_from_one_rollup_whatever_its_values(db):
     [status] = db.rollups(MODEL)
     assert (status.name, status.state, status.rows) == ("Sale by channel, region", "fresh", 12)
     assert status.reads >= 4
-    assert db.query_arrow(MODEL, chart()).table["Total"].to_pylist() == [row[1] for row in db.query(MODEL, chart())]
+    assert db.query(MODEL, chart()).to_arrow()["Total"].to_pylist() == [row[1] for row in db.query(MODEL, chart())]
 
 
 def test_shapes_that_never_repeat_build_nothing(db):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from functools import partial
 from pathlib import Path
 from threading import RLock, Timer
 from typing import Any, TypeVar
@@ -18,19 +18,9 @@ from typing import Any, TypeVar
 import duckdb
 
 from grainwise.catalog.tables import Catalog, CatalogColumn, CatalogTable
-from grainwise.db import memory
+from grainwise.db import duckdb_arrow, memory
 from grainwise.db.cache import cache_folder, digest, stamp
-from grainwise.db.engine import (
-    ARROW_BATCH_ROWS,
-    BATCH_ROWS,
-    Engine,
-    InArrow,
-    Row,
-    Stream,
-    cancelled,
-    current_cancel,
-    timed_out,
-)
+from grainwise.db.engine import BATCH_ROWS, Engine, InArrow, ManyRows, Row, Stream, cancelled, current_cancel, timed_out
 from grainwise.db.introspection import build_catalog
 from grainwise.db.types import abstract_type
 from grainwise.problems import Error
@@ -154,12 +144,18 @@ class DuckDB(Engine):
                     raise Error.of("WRITE_OPERATION_REJECTED", "Only a single SELECT can run.")
                 if timeout != limit:
                     cursor.execute(f"SET SESSION max_execution_time = {math.ceil((timeout or 0) * 1000)}")
-                if isinstance(sql, InArrow):
-                    yield _in_arrow(cursor.sql(statements[0]))
-                    return
+                if isinstance(sql, InArrow | ManyRows):
+                    relation = cursor.sql(statements[0])
+                    columns = _columns(zip(relation.columns, map(str, relation.types), strict=True))
+                    if isinstance(sql, InArrow):
+                        yield Stream(columns, iter(()), duckdb_arrow.parts_of(relation))
+                        return
+                    if duckdb_arrow.survives_arrow(columns):
+                        yield duckdb_arrow.long_stream(relation, columns)
+                        return
                 cursor.execute(prefix + sql if prefix else statements[0])
-                types = [(name, str(kind)) for name, kind, *_ in cursor.description or ()]
-                yield Stream(_columns(types), batches())
+                columns = _columns((name, str(kind)) for name, kind, *_ in cursor.description or ())
+                yield Stream(columns, batches(), pack_rest=partial(duckdb_arrow.pack_rest, cursor, columns))
         except duckdb.Error as error:
             if cancel.requested:
                 raise cancelled() from error
@@ -282,23 +278,6 @@ class DuckDB(Engine):
 
 def _columns(types: Iterable[tuple[str, str]]) -> tuple[CatalogColumn, ...]:
     return tuple([CatalogColumn(name, kind, abstract_type(kind)) for name, kind in types])
-
-
-def _in_arrow(relation: duckdb.DuckDBPyRelation) -> Stream:
-    """The statement has begun once this returns, as one that gives rows has."""
-    import pyarrow
-
-    def parts() -> Iterator[pyarrow.Table]:
-        try:
-            with relation.to_arrow_reader(ARROW_BATCH_ROWS) as reader:
-                yield pyarrow.Table.from_batches(islice(reader, 1), reader.schema)
-                yield from (pyarrow.table(batch) for batch in reader)
-        except (OSError, pyarrow.ArrowException) as error:
-            raise duckdb.Error(str(error)) from error
-
-    rest = parts()
-    columns = _columns(zip(relation.columns, map(str, relation.types), strict=True))
-    return Stream(columns, iter(()), chain([next(rest)], rest))
 
 
 @contextmanager

@@ -35,12 +35,28 @@ class InArrow(str):
     """SQL whose rows are wanted in Arrow. An engine that has no such output runs it as any other."""
 
 
+class ManyRows(str):
+    """SQL that is known to give many rows, most of which will be taken by `Stream.pack_rest`."""
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Rows in Arrow, with the function that turns them into what the engine would have given."""
+
+    table: pyarrow.Table
+    unpack: Callable[[pyarrow.Table], list[Row]]
+
+
 @dataclass(frozen=True)
 class Stream:
     columns: tuple[CatalogColumn, ...]
     batches: Iterator[list[Row]]
     arrow: Iterator[pyarrow.Table] | None = None
     """In place of `batches`, for a statement `InArrow`. There is at least one part."""
+    pack_rest: Callable[[], Packed | None] = lambda: None
+    """Takes all that `batches` has not yet given, if the engine can put it in Arrow with no loss. Needs pyarrow."""
+    is_long: bool = False
+    """Whether the engine holds the rows in Arrow already, for a statement of `ManyRows`."""
 
     def typed_as(self, kinds: Sequence[str]) -> Stream:
         """With these abstract types, where the engine has to carry them in others: a boolean as 0 or 1."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from math import inf
-from typing import Any
+from typing import Any, BinaryIO
 
 from grainwise.db.engine import Row
 from grainwise.planner.emit.last_select import Column
@@ -13,6 +15,7 @@ from grainwise.problems import Error
 
 try:
     import pyarrow
+    from pyarrow import compute, types
 except ImportError:
     raise Error.of("DRIVER_MISSING", "Arrow and Parquet need pyarrow.", "Run: pip install 'grainwise[arrow]'") from None
 
@@ -30,6 +33,8 @@ TYPES = {
 }
 """For each abstract type, where no value says more."""
 _SAMPLE_ROWS = 1_000
+_MICROSECONDS_A_DAY = 86_400_000_000
+_DECIMAL = re.compile(r"decimal\((\d+), ?(\d+)\)")
 
 
 def from_rows(rows: Sequence[Row], width: int) -> pyarrow.Table:
@@ -48,8 +53,57 @@ def joined(columns: Sequence[Column], parts: Iterable[pyarrow.Table], most_bytes
             message = f"The result is over the limit of {most_bytes / 2**20:,.0f} MB."
             raise Error.of("RESULT_TOO_LARGE", message, "Filter or group it further, or page through it.")
     table = pyarrow.concat_tables(found or [from_rows([], len(columns))], promote_options="permissive")
-    arrays = [_usual(array, column.type) for array, column in zip(table.columns, columns, strict=True)]
+    arrays = [_usual(array, column) for array, column in zip(table.columns, columns, strict=True)]
     return pyarrow.table(arrays, list(map(str, columns)))
+
+
+def continued(columns: Sequence[Column], head: Sequence[Row], rest: pyarrow.Table) -> pyarrow.Table | None:
+    """The table of some rows and of those that follow them. None if it would not have the values of their rows."""
+    if not all(map(_fits_python, rest.columns)):
+        return None
+    try:
+        start = from_rows(head, len(columns)).rename_columns(rest.column_names).cast(rest.schema)
+    except pyarrow.ArrowException:
+        return None
+    table = joined(columns, [start, rest])
+    if any(
+        column.type == "int" and types.is_decimal(kind)
+        for column, kind in zip(columns, table.schema.types, strict=True)
+    ):
+        return None
+    return table
+
+
+def pandas_frame(pandas: Any, table: pyarrow.Table) -> Any:
+    """With the types that a frame made of the rows has."""
+    series = []
+    for array in map(_untyped_if_empty, table.columns):
+        if types.is_decimal(array.type):
+            # Arrow's own cast to a float is sometimes a last digit off the nearest.
+            array = array.cast(pyarrow.string()).cast(pyarrow.float64())
+        series.append(array)
+    frame = pyarrow.table(series, table.column_names).to_pandas(date_as_object=False)
+    for index, array in enumerate(table.columns):
+        if types.is_date(array.type):
+            frame.isetitem(index, frame.iloc[:, index].astype("datetime64[s]"))
+        elif types.is_integer(array.type) and array.null_count:
+            frame.isetitem(index, array.to_pandas(types_mapper=lambda _: pandas.Int64Dtype()))
+    return frame
+
+
+def polars_frame(polars: Any, table: pyarrow.Table) -> Any:
+    """With the types that a frame made of the rows has."""
+    arrays = [
+        array.cast(pyarrow.decimal128(38, array.type.scale)) if types.is_decimal(array.type) else array
+        for array in map(_untyped_if_empty, table.columns)
+    ]
+    return polars.from_arrow(pyarrow.table(arrays, table.column_names))
+
+
+def write_parquet(table: pyarrow.Table, file: str | os.PathLike[str] | BinaryIO) -> None:
+    from pyarrow import parquet
+
+    parquet.write_table(table, file)
 
 
 def sample(part: pyarrow.Table, columns: Sequence[Column]) -> list[Row]:
@@ -69,11 +123,32 @@ def _array(values: list[Any]) -> pyarrow.Array:
         return pyarrow.array(values, pyarrow.decimal128(38, 0))
 
 
-def _usual(array: pyarrow.ChunkedArray, kind: str) -> pyarrow.ChunkedArray:
-    """DuckDB sends a sum of integers as a decimal, and an enum as a dictionary."""
-    is_widened = kind in ("int", "float", "string") and not isinstance(array.type, pyarrow.BaseExtensionType)
-    if is_widened or array.type == pyarrow.null():
+def _fits_python(array: pyarrow.ChunkedArray) -> bool:
+    """The date 'infinity' and the time 24:00 do not."""
+    if not types.is_temporal(array.type):
+        return True
+    if types.is_time(array.type):
+        return (compute.max(array).value or 0) < _MICROSECONDS_A_DAY
+    try:
+        compute.min_max(array).as_py()
+    except (OverflowError, ValueError):
+        return False
+    return True
+
+
+def _untyped_if_empty(array: pyarrow.ChunkedArray) -> pyarrow.ChunkedArray:
+    return pyarrow.chunked_array([pyarrow.nulls(len(array))]) if array.null_count == len(array) else array
+
+
+def _usual(array: pyarrow.ChunkedArray, column: Column) -> pyarrow.ChunkedArray:
+    """DuckDB sends a sum of integers as a decimal, and an enum as a dictionary. Python's decimals have no precision."""
+    wanted = TYPES.get(column.type, array.type)
+    is_changed = column.type in ("int", "float", "string") and not isinstance(array.type, pyarrow.BaseExtensionType)
+    declared = _DECIMAL.fullmatch(column.data_type or "")
+    if column.type == "decimal" and declared and int(declared[1]) <= 38:
+        wanted, is_changed = pyarrow.decimal128(int(declared[1]), int(declared[2])), True
+    if (is_changed or array.type == pyarrow.null()) and array.type != wanted:
         # What does not fit 64 bits stays a decimal.
         with suppress(pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):
-            return array.cast(TYPES.get(kind, array.type))
+            return array.cast(wanted)
     return array

@@ -9,8 +9,8 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from html import escape
@@ -19,7 +19,7 @@ from itertools import chain, islice
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from grainwise.db.engine import Row
+from grainwise.db.engine import Packed, Row
 from grainwise.planner.compile import Compiled
 from grainwise.planner.emit.last_select import Column
 from grainwise.problems import Error, Problem, warning
@@ -35,10 +35,41 @@ _FORMULA = re.compile(r"\0[ \n]*[-=+@\t\r][^\0]")
 
 
 @dataclass(frozen=True)
+class LongRows:
+    """The rows of a long answer: the first as Python values, and the rest still in Arrow."""
+
+    head: list[Row]
+    rest: Packed
+
+    def __len__(self) -> int:
+        return len(self.head) + len(self.rest.table)
+
+    def cut(self, most: int) -> list[Row] | LongRows:
+        if most <= len(self.head):
+            return self.head[:most]
+        return LongRows(self.head, replace(self.rest, table=self.rest.table.slice(0, most - len(self.head))))
+
+
+class _RowsOnDemand:
+    """A field that may be given `LongRows`. Reading it puts a list in their place, which the caller may change."""
+
+    def __set__(self, result: Result, rows: list[Row] | LongRows) -> None:
+        vars(result)["rows"] = rows
+
+    def __get__(self, result: Result | None, owner: type | None = None) -> list[Row]:
+        if result is None:
+            raise AttributeError("The field has no default.")
+        rows: list[Row] | LongRows = vars(result)["rows"]
+        if isinstance(rows, LongRows):
+            rows = vars(result)["rows"] = rows.head + rows.rest.unpack(rows.rest.table)
+        return rows
+
+
+@dataclass(frozen=True)
 class Result:
     columns: list[Column]
-    rows: list[Row]
-    sql: str = field(repr=False)
+    rows: _RowsOnDemand = _RowsOnDemand()
+    sql: str = field(default="", repr=False)
     warnings: list[Problem] = field(default_factory=list)
     truncated: bool = False
     elapsed_ms: float = field(default=0.0, repr=False)
@@ -60,20 +91,30 @@ class Result:
         return {dim.label: dim.grain for dim in self.compiled.request.dims if dim.grain} if self.compiled else {}
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(vars(self)["rows"])
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
 
     def to_arrow(self) -> pyarrow.Table:
-        """From the rows. `Database.query_arrow` makes none, which is quicker for many."""
         from grainwise.service import arrow
 
+        if (table := self._long_table()) is not None:
+            return table
         return arrow.joined(self.columns, [arrow.from_rows(self.rows, len(self.columns))])
+
+    def to_parquet(self, file: str | os.PathLike[str] | BinaryIO) -> None:
+        from grainwise.service import arrow
+
+        arrow.write_parquet(self.to_arrow(), file)
 
     def to_pandas(self) -> Any:
         """A DataFrame. Decimals become floats, so that it computes and plots as any other does."""
         pandas = _library("pandas")
+        if (table := self._long_table()) is not None:
+            from grainwise.service import arrow
+
+            return arrow.pandas_frame(pandas, table)
         frame = pandas.DataFrame.from_records(self.rows, columns=list(map(str, self.columns)), coerce_float=True)
         for index, column in enumerate(self.columns):
             if column.type == "date":
@@ -85,13 +126,28 @@ class Result:
 
     def to_polars(self) -> Any:
         """A DataFrame. Decimals stay exact."""
-        names = list(map(str, self.columns))
-        return _library("polars").DataFrame(self.rows, names, orient="row", infer_schema_length=None)
+        polars = _library("polars")
+        if (table := self._long_table()) is not None:
+            from grainwise.service import arrow
+
+            return arrow.polars_frame(polars, table)
+        return polars.DataFrame(self.rows, list(map(str, self.columns)), orient="row", infer_schema_length=None)
+
+    def _long_table(self) -> pyarrow.Table | None:
+        """The answer without making its rows, if they are still in Arrow."""
+        rows = vars(self)["rows"]
+        if not isinstance(rows, LongRows):
+            return None
+        from grainwise.service import arrow
+
+        return arrow.continued(self.columns, rows.head, rows.rest.table)
 
     def _repr_html_(self) -> str:
         """For a notebook: the first rows, how many there are, and each warning."""
         head = "".join(f"<th>{escape(column)}</th>" for column in self.columns)
-        body = "".join(f"<tr>{''.join(map(_html_cell, row))}</tr>" for row in self.rows[:_NOTEBOOK_ROWS])
+        held = vars(self)["rows"]
+        rows = held.head if isinstance(held, LongRows) else held
+        body = "".join(f"<tr>{''.join(map(_html_cell, row))}</tr>" for row in rows[:_NOTEBOOK_ROWS])
         count = f"Rows: {len(self):,}"
         if len(self) > _NOTEBOOK_ROWS:
             count += f", of which the first {_NOTEBOOK_ROWS} are shown"
@@ -111,28 +167,6 @@ class Result:
         }
 
 
-@dataclass(frozen=True)
-class ArrowResult:
-    """An answer that went from the engine to Arrow."""
-
-    table: pyarrow.Table
-    columns: list[Column]
-    sql: str = field(repr=False)
-    warnings: list[Problem]
-    explanation: str = field(repr=False)
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def to_arrow(self) -> pyarrow.Table:
-        return self.table
-
-    def to_parquet(self, file: str | os.PathLike[str] | BinaryIO) -> None:
-        from pyarrow import parquet
-
-        parquet.write_table(self.table, file)
-
-
 @dataclass
 class Cursor:
     """An answer whose rows are still arriving. Its warnings are complete once the block that opened it has ended."""
@@ -144,6 +178,9 @@ class Cursor:
     compiled: Compiled | None = None
     arrow: Iterator[pyarrow.Table] | None = None
     """In place of `batches`, where Arrow was asked for and the engine has it."""
+    pack_rest: Callable[[], Packed | None] = lambda: None
+    is_long: bool = False
+    """Both as in the engine's `Stream`."""
 
     def to_arrow(self, most_bytes: float = math.inf) -> pyarrow.Table:
         """Reads all that is left."""
@@ -152,19 +189,15 @@ class Cursor:
         parts = self.arrow or (arrow.from_rows(batch, len(self.columns)) for batch in self.batches)
         return arrow.joined(self.columns, parts, most_bytes)
 
-    def arrow_result(self, table: pyarrow.Table) -> ArrowResult:
-        explanation = self.compiled.explanation if self.compiled else ""
-        return ArrowResult(table, self.columns, self.sql, list(self.warnings), explanation)
-
     def fetch(self, most: int | None = None) -> list[Row]:
         return list(islice(chain.from_iterable(self.batches), most))
 
-    def result(self, rows: list[Row], most: int | None, started: float, hint: str) -> Result:
+    def result(self, rows: list[Row] | LongRows, most: int | None, started: float, hint: str) -> Result:
         """The fetched `rows`, cut to `most` with a warning that gives `hint`. `started` is by `perf_counter`."""
         warnings = list(self.warnings)
         truncated = most is not None and len(rows) > most
-        if truncated:
-            del rows[most:]
+        if most is not None and truncated:
+            rows = rows.cut(most) if isinstance(rows, LongRows) else rows[:most]
             warnings.append(
                 warning("RESULT_TRUNCATED", f"Only the first {most:,} rows are shown; there are more.", hint)
             )

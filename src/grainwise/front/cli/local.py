@@ -52,7 +52,8 @@ class Local(Backend):
         from grainwise.service.query import running
 
         model, source = self.model_or_draft, self.source
-        return running.open_cursor(source, model, self._statement(model), in_arrow=in_arrow)
+        form = running.Form.ARROW if in_arrow else running.Form.ROWS
+        return running.open_cursor(source, model, self._statement(model), form=form)
 
     def compile(self) -> QuerySql:
         from grainwise.service.query import compiling

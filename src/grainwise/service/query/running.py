@@ -5,12 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from enum import Enum, auto
+from importlib.util import find_spec
 from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
 
-from grainwise.db.engine import Engine, InArrow, Row, SourceChangedError, Stream, unasked
+from grainwise.db.engine import Engine, InArrow, ManyRows, Row, SourceChangedError, Stream, unasked
 from grainwise.model.document import Document
 from grainwise.model.elements import SemanticModel
 from grainwise.planner.compile import Compiled
@@ -24,10 +26,24 @@ from grainwise.service.query.guesses import left_out
 from grainwise.service.query.matching import unmatched_filters
 from grainwise.service.query.near_duplicate_values import split_filters, split_groups
 from grainwise.service.query.snapshots import check_snapshots
-from grainwise.service.results import ArrowResult, Cursor, Result
+from grainwise.service.results import Cursor, LongRows, Result
 from grainwise.service.source.claims import ClaimTests
 from grainwise.service.source.source import Source
-from grainwise.sql.nodes import COUNT_ROWS, Col, From, Select, Statement
+from grainwise.service.source.tables import stored_table
+from grainwise.sql.nodes import COUNT_ROWS, Col, From, Select, Statement, Table
+
+_MANY_ROWS = 20_000
+"""Fewer are made in Python sooner than pyarrow is imported."""
+
+
+class Form(Enum):
+    """How an answer is going to be read."""
+
+    ROWS = auto()
+    ARROW = auto()
+    """By the cursor's `to_arrow`."""
+    PACKED = auto()
+    """Either way, later. A short answer is made into rows, and a long one waits in Arrow."""
 
 
 @contextmanager
@@ -37,17 +53,14 @@ def open_cursor(
     query: Any,
     max_rows: int | None = None,
     suggest: bool = True,
-    in_arrow: bool = False,
+    form: Form = Form.ROWS,
 ) -> Iterator[Cursor]:
     """Compiles a query, tests the keys that it relies on, and starts it.
 
     With `max_rows`, the database sends at most one row more. `suggest` looks into text filters that match nothing.
-    With `in_arrow`, the cursor is to be read by its `to_arrow`.
     """
-    if in_arrow:
-        from grainwise.service import arrow
     statement = read_query(model, query)
-    with _started(source, model, statement, max_rows and max_rows + 1, in_arrow=in_arrow) as (compiled, stream):
+    with _started(source, model, statement, max_rows and max_rows + 1, form=form) as (compiled, stream):
         typed = stream.typed_as([column.type for column in compiled.columns])
         columns = [
             ours if theirs.type == "unknown" else ours.replace_with(type=theirs.type)
@@ -56,30 +69,42 @@ def open_cursor(
         first = next(typed.batches, [])
         cursor = Cursor(columns, chain([first], typed.batches), compiled.sql, list(compiled.warnings), compiled)
         if typed.arrow:
+            from grainwise.service import arrow
+
             part = next(typed.arrow)
             cursor.arrow = chain([part], typed.arrow)
             first = arrow.sample(part, columns)
         if suggest:
             cursor.warnings += split_groups(compiled, first)
+        cursor.pack_rest, cursor.is_long = typed.pack_rest, typed.is_long
         yield cursor
     if suggest and compiled.request.where:
         cursor.warnings += _suggestions(source, compiled, first)
 
 
 def execute(
-    source: Source, model: SemanticModel, query: Any, max_rows: int | None = None, suggest: bool = True
+    source: Source,
+    model: SemanticModel,
+    query: Any,
+    max_rows: int | None = None,
+    suggest: bool = True,
+    form: Form = Form.ROWS,
 ) -> Result:
-    """The cursor's rows in a list. Those beyond `max_rows` are cut, and the result says so."""
+    """All of the cursor's rows. Those beyond `max_rows` are cut, and the result says so."""
     started = time.perf_counter()
-    with open_cursor(source, model, query, max_rows, suggest) as cursor:
-        rows = cursor.fetch()
+    with open_cursor(source, model, query, max_rows, suggest, form) as cursor:
+        rows = _packed_if_long(cursor) if form is Form.PACKED else cursor.fetch()
     return cursor.result(rows, max_rows, started, "Filter or group further, or page through with 'limit' and 'offset'.")
 
 
-def execute_arrow(source: Source, model: SemanticModel, query: Any) -> ArrowResult:
-    with open_cursor(source, model, query, in_arrow=True) as cursor:
-        table = cursor.to_arrow()
-    return cursor.arrow_result(table)
+def _packed_if_long(cursor: Cursor) -> list[Row] | LongRows:
+    head: list[Row] = []
+    for batch in cursor.batches:
+        head += batch
+        if cursor.is_long or len(head) >= _MANY_ROWS:
+            rest = cursor.pack_rest() if find_spec("pyarrow") else None
+            return LongRows(head, rest) if rest else head + cursor.fetch()
+    return head
 
 
 def count(source: Source, model: SemanticModel, query: Any) -> int:
@@ -96,20 +121,20 @@ def _started(
     query: Document,
     cap: int | None = None,
     counted: bool = False,
-    in_arrow: bool = False,
+    form: Form = Form.ROWS,
 ) -> Iterator[tuple[Compiled, Stream]]:
     """A file that is read in place may be replaced between the test of its keys and the statement."""
     with ExitStack() as running:
         try:
-            started = running.enter_context(_started_once(source, model, query, cap, counted, in_arrow))
+            started = running.enter_context(_started_once(source, model, query, cap, counted, form))
         except SourceChangedError:
-            started = running.enter_context(_started_once(source, model, query, cap, counted, in_arrow))
+            started = running.enter_context(_started_once(source, model, query, cap, counted, form))
         yield started
 
 
 @contextmanager
 def _started_once(
-    source: Source, model: SemanticModel, query: Document, cap: int | None, counted: bool, in_arrow: bool
+    source: Source, model: SemanticModel, query: Document, cap: int | None, counted: bool, form: Form
 ) -> Iterator[tuple[Compiled, Stream]]:
     """Starts a query once all that its numbers rely on is known to hold, and on the data where it held."""
     with ExitStack() as running:
@@ -126,9 +151,26 @@ def _started_once(
                     stream = running.enter_context(tests.stream(_count_of(compiled.statement)))
                 else:
                     sql = rolled_sql or compiled.sql
-                    stream = running.enter_context(tests.stream(compiled.statement, InArrow(sql) if in_arrow else sql))
+                    if form is Form.ARROW:
+                        sql = InArrow(sql)
+                    elif form is Form.PACKED and _lists_many_rows(engine, compiled) and find_spec("pyarrow"):
+                        sql = ManyRows(sql)
+                    stream = running.enter_context(tests.stream(compiled.statement, sql))
         with _explained(engine, model, compiled), running.pop_all():
             yield compiled, stream
+
+
+def _lists_many_rows(engine: Engine, compiled: Compiled) -> bool:
+    """Whether it has a row for each of a long table's. Arrow from the start spares DuckDB a copy of them all."""
+    body = compiled.statement.body
+    if any(column.kind != "field" for column in compiled.columns) or body.where or body.group or body.distinct:
+        return False
+    if not (body.source and isinstance(body.source.relation, Table)):
+        return False
+    if body.limit is not None and body.limit < _MANY_ROWS:
+        return False
+    table = stored_table(engine, body.source.relation)
+    return table is not None and (table.row_count or 0) >= _MANY_ROWS
 
 
 def _with_file_caveats(engine: Engine, compiled: Compiled) -> Compiled:

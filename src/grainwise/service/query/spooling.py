@@ -33,7 +33,7 @@ def whole_answer(chosen: Chosen, query: Any) -> Cursor:
 
 def whole_table(chosen: Chosen, query: Any) -> Cursor:
     """As `whole_answer`, for a cursor that is read by `to_arrow`. Its rows wait in memory."""
-    with running.open_cursor(chosen.source(), chosen.model, query, in_arrow=True) as cursor:
+    with running.open_cursor(chosen.source(), chosen.model, query, form=running.Form.ARROW) as cursor:
         cursor.arrow = iter([cursor.to_arrow(limits.SPOOLED_BYTES)])
     return cursor
 

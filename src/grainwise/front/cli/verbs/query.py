@@ -50,12 +50,13 @@ def run(args: Namespace) -> None:
 def _export(args: Namespace) -> None:
     if args.limit is not None or args.chart or args.format != "table":
         raise Error.of("INVALID_ARGUMENT", "--parquet writes every row, so it takes no --limit, --chart or --format.")
+    from grainwise.service.arrow import write_parquet
+
     with args.backend.cursor(in_arrow=True) as cursor:
         table = cursor.to_arrow()
-    result = cursor.arrow_result(table)
     path = Path(args.parquet)
     with replacing(path, path.with_name(f".{path.name}.draft")) as draft, draft.open("wb") as file:
-        result.to_parquet(file)
-    if args.explain and result.explanation:
-        output.note(f"{result.explanation}\n\n{result.sql}")
-    output.warn(result.warnings)
+        write_parquet(table, file)
+    if args.explain and cursor.compiled:
+        output.note(f"{cursor.compiled.explanation}\n\n{cursor.sql}")
+    output.warn(cursor.warnings)
