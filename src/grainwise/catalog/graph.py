@@ -74,6 +74,13 @@ class Step(Struct, frozen=True, cache_hash=True, gc=False):
         return [(theirs, {"=": "=", ">=": "<=", "<": ">"}[symbol], ours) for ours, symbol, theirs in found]
 
     @property
+    def cardinality(self) -> str:
+        """Its link's kind as seen from `start`: "one-to-many" against a many-to-one join."""
+        if self.link.kind in ("one-to-one", "many-to-many"):
+            return self.link.kind
+        return "many-to-one" if self.forward else "one-to-many"
+
+    @property
     def is_carried(self) -> bool:
         """Whether this goes from an element of an array to the row that holds it, which takes no join."""
         return self.forward and self.link.kind == "nested"

@@ -8,8 +8,6 @@ from grainwise.catalog.graph import Step
 from grainwise.model.elements import SemanticModel
 from grainwise.problems import listed
 
-_KINDS = {"many-to-one": "one-to-many", "nested": "one-to-many"}
-
 
 def explain(model: SemanticModel, measures: dict[str, list[str]], steps: dict[str, dict[Step, None]]) -> Iterator[str]:
     """The lines of the explanation. `measures` and `steps` are by home."""
@@ -22,12 +20,6 @@ def explain(model: SemanticModel, measures: dict[str, list[str]], steps: dict[st
         else:
             yield f"Rows of {home!r}."
         yield from (f"  {_step(model, step, home)}" for step in followed)
-
-
-def cardinality(step: Step) -> str:
-    if step.forward:
-        return step.link.kind.replace("nested", "many-to-one")
-    return _KINDS.get(step.link.kind, step.link.kind)
 
 
 def _step(model: SemanticModel, step: Step, home: str) -> str:
@@ -45,4 +37,4 @@ def _step(model: SemanticModel, step: Step, home: str) -> str:
         effect = f"each row of {home!r} counts once per group"
     else:
         effect = "rows without a match are dropped" if step.required else "rows without a match are kept under NULL"
-    return f"{step.start} -> {step.end}, {cardinality(step)} on {on}{which}: {effect}."
+    return f"{step.start} -> {step.end}, {step.cardinality} on {on}{which}: {effect}."

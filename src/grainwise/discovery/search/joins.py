@@ -18,10 +18,8 @@ _SIDEWAYS = 2.5
 """The extra length of a path that goes up to a parent and down again: a customer, their shop, all the shop's stock."""
 
 
-def cardinality(step: Step) -> str:
-    if step.link.kind == "one-to-one":
-        return "one_to_one"
-    return "many_to_one" if step.forward else "one_to_many"
+def _join_type(step: Step) -> str:
+    return step.cardinality.replace("-", "_")
 
 
 def is_inferred(step: Step) -> bool:
@@ -38,12 +36,12 @@ def condition(step: Step, table: Callable[[str], str] = str, column: Callable[[s
 def join_record(step: Step) -> dict[str, Any]:
     ours, theirs = (", ".join(columns) for columns in step.columns)
     ends = {"from_table": step.start, "to_table": step.end, "from_column": ours, "to_column": theirs}
-    return {**ends, "join_type": cardinality(step), **({"inferred": True} if is_inferred(step) else {})}
+    return {**ends, "join_type": _join_type(step), **({"inferred": True} if is_inferred(step) else {})}
 
 
 def is_sideways(path: Route) -> bool:
     """Whether the path pairs rows that only share a parent."""
-    kinds = [cardinality(step) for step in path if step.link.kind != "one-to-one"]
+    kinds = [_join_type(step) for step in path if step.link.kind != "one-to-one"]
     return ("many_to_one", "one_to_many") in pairwise(kinds)
 
 
@@ -115,7 +113,7 @@ class RankedPaths(Graph):
             joins = self.leaving(table)
             for join in joins if len(joins) < 100 else [j for j in joins if j.forward or j.end in ends]:
                 if join.end != start and all(join.end != earlier.end for earlier in path):
-                    cost = 1 + _SIDEWAYS * (rose and cardinality(join) == "one_to_many")
+                    cost = 1 + _SIDEWAYS * (rose and join.cardinality == "one-to-many")
                     cost += _SIDEWAYS * (join.forward and join.end in parents)
                     rising = rose if (join.link.kind == "one-to-one") else join.forward
                     heappush(queue, (length + cost, next(order), join.end, rising, (*path, join)))

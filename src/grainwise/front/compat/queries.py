@@ -9,7 +9,6 @@ from grainwise.model.document import Document
 from grainwise.model.query import parse_query
 from grainwise.planner.compile import Compiled
 from grainwise.planner.emit.last_select import Column
-from grainwise.planner.explain import cardinality
 from grainwise.problems import Error, warning
 from grainwise.service.query.answers import Answer, Style, compile_as_caller
 from grainwise.service.results import Result
@@ -89,7 +88,7 @@ def plan_report(chosen: Chosen, query: Any, dialect: str | None, ask_database: b
         "planner_reason": explain["planner_reason"],
         "physical_tables": [str(table) for table in compiled.tables],
         "join_path": [
-            {"from_object": s.start, "to_object": s.end, "cardinality": cardinality(s), "fk": ", ".join(_on(s))}
+            {"from_object": s.start, "to_object": s.end, "cardinality": s.cardinality, "fk": ", ".join(_on(s))}
             for s in _steps(compiled)
         ],
         "filters_applied": explain["where_filter_count"] + explain["having_filter_count"],
@@ -128,7 +127,7 @@ def _explain(compiled: Compiled) -> dict[str, Any]:
         "base_object": next(iter(homes), ""),
         "base_object_reason": "Its rows are the ones counted.",
         "joins": [
-            {"from_object": step.start, "to_object": step.end, "join_columns": _on(step), "reason": cardinality(step)}
+            {"from_object": step.start, "to_object": step.end, "join_columns": _on(step), "reason": step.cardinality}
             for step in _steps(compiled)
         ],
         "where_filter_count": len(request.where),
