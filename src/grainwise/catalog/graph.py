@@ -91,6 +91,8 @@ class Step(Struct, frozen=True, cache_hash=True, gc=False):
 
 
 Route: TypeAlias = tuple[Step, ...]
+Path: TypeAlias = tuple[str, ...]
+"""The names along a route."""
 Allowed: TypeAlias = Literal["up", "declared", "open", "any"]
 """To-one steps; those and many-to-many as declared; those and the joins marked as two-way; every step."""
 
@@ -117,6 +119,30 @@ def distances(start: T, neighbours: Callable[[T], Iterable[T]]) -> dict[T, int]:
                 found[other] = found[place] + 1
                 queue.append(other)
     return found
+
+
+def second_route(start: str, parents: Callable[[str], Iterable[str]]) -> tuple[Path, Path] | None:
+    """Two routes that part at `start` and meet again, the shorter first. A direct join to that place leaves no doubt.
+
+    >>> joins = {"Line": ["Order", "Supplier"], "Order": ["Country"], "Supplier": ["Country"]}
+    >>> second_route("Line", lambda name: joins.get(name, ()))
+    (('Line', 'Order', 'Country'), ('Line', 'Supplier', 'Country'))
+
+    A loop counts too: its second route ends at `start`, and its first has no step.
+    """
+    routes: dict[str, Path] = {name: (start, name) for name in parents(start)}
+    queue = list(routes)
+    for name in queue:
+        for parent in parents(name):
+            route = (*routes[name], parent)
+            if parent == start:
+                return (start,), route
+            if parent not in routes:
+                routes[parent] = route
+                queue.append(parent)
+            elif len(routes[parent]) > 2 and routes[parent][1] != route[1]:
+                return routes[parent], route
+    return None
 
 
 def links_of(catalog: Catalog) -> list[Link]:

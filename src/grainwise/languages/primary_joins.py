@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from grainwise.catalog.graph import second_route
+
 
 class PrimaryJoins:
     def __init__(self) -> None:
@@ -20,16 +22,5 @@ class PrimaryJoins:
 
     def in_doubt(self, start: str) -> str | None:
         """An object on a loop from `start`, or the last before two of its routes meet."""
-        direct = self.parents[start]
-        first_step = {name: name for name in direct}
-        queue = list(direct)
-        for name in queue:
-            for parent in self.parents.get(name, ()):
-                if parent == start:
-                    return name
-                if parent not in first_step:
-                    first_step[parent] = first_step[name]
-                    queue.append(parent)
-                elif parent not in direct and first_step[parent] != first_step[name]:
-                    return name
-        return None
+        routes = second_route(start, lambda name: self.parents.get(name, ()))
+        return routes[1][-2] if routes else None

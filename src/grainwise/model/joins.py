@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from grainwise.catalog.graph import Graph, Link
+from grainwise.catalog.graph import Graph, Link, second_route
 from grainwise.model.elements import Column, DataObject, Field, PerRow, SemanticModel, is_local
 from grainwise.model.schema import AsOf, JoinSpec
 from grainwise.model.scope import Scope
@@ -161,18 +161,12 @@ def _check_acyclic(scope: Scope) -> bool:
 def _check_single_routes(scope: Scope, owner: DataObject) -> None:
     """Refuse two routes that part at `owner` and meet again, unless it also joins the meeting place itself."""
     objects = scope.model.objects
-    direct = {link.target for link in owner.links if not link.secondary}
-    if len(direct) < 2:
-        return
-    routes: dict[str, tuple[str, ...]] = {name: (owner.name, name) for name in direct}
-    queue = sorted(direct)
-    for name in queue:
-        for target in (link.target for link in objects[name].links if not link.secondary):
-            if target not in routes:
-                routes[target] = (*routes[name], target)
-                queue.append(target)
-            elif target not in direct and routes[target][1] != routes[name][1]:
-                ways = " and ".join(" -> ".join(route) for route in (routes[target], (*routes[name], target)))
-                message = f"{owner.name!r} reaches {target!r} in two ways: {ways}."
-                scope.report.error("MULTIPATH_JOIN", message, ("dataObjects", owner.name, "joins"), _USE_A_ROLE)
-                return
+
+    def parents(name: str) -> list[str]:
+        targets = [link.target for link in objects[name].links if not link.secondary]
+        return sorted(targets) if name == owner.name else targets
+
+    if len(parents(owner.name)) > 1 and (routes := second_route(owner.name, parents)):
+        ways = " and ".join(" -> ".join(route) for route in routes)
+        message = f"{owner.name!r} reaches {routes[0][-1]!r} in two ways: {ways}."
+        scope.report.error("MULTIPATH_JOIN", message, ("dataObjects", owner.name, "joins"), _USE_A_ROLE)

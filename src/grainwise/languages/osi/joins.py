@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from grainwise.catalog.graph import distances, second_route
 from grainwise.languages.osi.columns import Columns, Place, unused
 from grainwise.languages.osi.shapes import OBML_VENDORS, Dataset, OsiModel, Relationship, relationship_name, unpack
 
@@ -60,16 +61,17 @@ def import_joins(osi: OsiModel, columns: Columns, warnings: list[str]) -> Joins:
             found.extras.setdefault(source, []).append(extra)
         if join.get("secondary") or "joinType" in carried:
             continue
-        if target in primary[source] or source in _reached(primary, target):
+        if target in primary[source] or source in distances(target, primary.__getitem__):
             demote(source, join, relationship.name)
         else:
             primary[source][target] = join, relationship.name
     # Losing its own direct join can leave a table with two other routes, so it is looked at again.
     waiting = list(primary)
     while waiting:
-        if second := _second_route(primary, waiting[-1]):
-            demote(second[0], *primary[second[0]].pop(second[1]))
-            waiting.append(second[0])
+        if routes := second_route(waiting[-1], primary.__getitem__):
+            child, parent = routes[1][-2:]
+            demote(child, *primary[child].pop(parent))
+            waiting.append(child)
         else:
             waiting.pop()
     joined = {
@@ -106,26 +108,3 @@ def _share_types(ours: dict[str, Any], near: list[str], theirs: dict[str, Any], 
         if kind := pair[0].get("abstractType") or pair[1].get("abstractType"):
             for column in pair:
                 column.setdefault("abstractType", kind)
-
-
-def _reached(primary: dict[str, dict[str, Any]], start: str) -> set[str]:
-    seen = {start}
-    queue = [start]
-    for name in queue:
-        queue += (fresh := [target for target in primary[name] if target not in seen])
-        seen.update(fresh)
-    return seen
-
-
-def _second_route(primary: dict[str, dict[str, Any]], owner: str) -> tuple[str, str] | None:
-    """The last step of a route from `owner` that ends where a shorter or earlier one does."""
-    first_step = {name: name for name in primary[owner]}
-    queue = list(primary[owner])
-    for name in queue:
-        for target in primary[name]:
-            if target not in first_step:
-                first_step[target] = first_step[name]
-                queue.append(target)
-            elif target not in primary[owner] and first_step[target] != first_step[name]:
-                return name, target
-    return None
