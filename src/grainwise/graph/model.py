@@ -215,7 +215,7 @@ class _Graph:
                 "Column",
                 name,
                 column.spec,
-                code=None if column.spec.expression or column.spec.measure else column.spec.code or name,
+                code=(column.spec.code or name) if column.spec.is_stored else None,
                 resultType=column.spec.abstract_type,
                 primaryKey=column.spec.primary_key,
                 numClass=column.spec.num_class,

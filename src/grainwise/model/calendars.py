@@ -98,4 +98,4 @@ def year_columns(model: SemanticModel, owner: DataObject) -> list[str]:
 
 
 def _stored(owner: DataObject) -> dict[str, ColumnSpec]:
-    return {name: spec for name, spec in owner.spec.columns.items() if spec.expression is None and not spec.measure}
+    return {name: spec for name, spec in owner.spec.columns.items() if spec.is_stored}

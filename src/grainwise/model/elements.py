@@ -387,7 +387,7 @@ class SemanticModel:
         types: dict[Table, dict[str, str]] = {}
         for owner in self.objects.values():
             for name, spec in owner.spec.columns.items():
-                if spec.expression is None and not spec.measure and "abstract_type" in spec.model_fields_set:
+                if spec.is_stored and "abstract_type" in spec.model_fields_set:
                     if spec.abstract_type == "unknown":
                         continue
                     types.setdefault(owner.table, {}).setdefault((spec.code or name).lower(), spec.abstract_type)
@@ -415,9 +415,7 @@ class SemanticModel:
     def _row_grain(self, link: Link) -> str | None:
         """The grain of the fact that joins a calendar by a number, if all its stored dates have that one."""
         specs = self.objects[link.source].spec.columns.values()
-        grains = {
-            spec.grain for spec in specs if spec.abstract_type in DATED and spec.expression is None and not spec.measure
-        }
+        grains = {spec.grain for spec in specs if spec.abstract_type in DATED and spec.is_stored}
         return grains.pop() if len(grains) == 1 else None
 
     @property

@@ -98,8 +98,9 @@ def check_join_columns(scope: Scope) -> None:
     for link in model.links:
         for name, names in ((link.source, link.columns_from), (link.target, link.target_columns)):
             for column in filter(None, map(model.objects[name].columns.get, names)):
-                is_computed = column.spec.expression or column.spec.measure
-                if is_computed and not is_local(column.expr, name) and (why := _why_no_key(model, link, names, column)):
+                if column.spec.is_stored or is_local(column.expr, name):
+                    continue
+                if why := _why_no_key(model, link, names, column):
                     message = f"{column.name!r} {why}, so it cannot be a join key."
                     scope.report.error("CROSS_OBJECT_JOIN_KEY", message, ("dataObjects", name, "columns", column.name))
         if link.as_of:

@@ -90,7 +90,7 @@ class _Columns:
         spec = owner.spec.columns.get(name)
         if spec is None:
             raise Error()
-        if spec.expression is not None or spec.measure:
+        if not spec.is_stored:
             return self.computed.get(_keys(owner.name, name))
         code = spec.code or name
         if owner.spec.query:

@@ -46,7 +46,7 @@ def columns_named(model: SemanticModel, name: str) -> list[ColumnName]:
         raise Error.of("ACCESS_PARSE_ERROR", f"{value.name!r} could be defined again from its columns.", hint)
     else:
         raise Error(unknown("UNKNOWN_ACCESS_FIELD", "dimension or Object.Column", name, model.dimensions))
-    if column.spec.expression is not None or column.spec.measure:
+    if not column.spec.is_stored:
         return [(owner.name, column.name)]
     code = find(Field, column.expr)[0].code.lower()
     return [
@@ -54,7 +54,7 @@ def columns_named(model: SemanticModel, name: str) -> list[ColumnName]:
         for other in model.objects.values()
         if model.identities[other.name] == model.identities[owner.name] or other.mentions(owner.table)
         for label, spec in other.spec.columns.items()
-        if spec.expression is None and not spec.measure and (spec.code or label).lower() == code
+        if spec.is_stored and (spec.code or label).lower() == code
     ]
 
 
@@ -69,7 +69,7 @@ def sql_built_on(model: SemanticModel, name: str) -> list[str]:
     for object_name, label in columns_named(model, name):
         owner = model.objects[object_name]
         spec = owner.spec.columns[label]
-        if spec.expression is not None or spec.measure:
+        if not spec.is_stored:
             continue
         for reader in readers:
             if reader.mentions(owner.table) and computes_with(reader.table.sql, spec.code or label):

@@ -107,7 +107,7 @@ def _objects_under(model: SemanticModel, exprs: list[Expr]) -> set[str]:
 
 def _check_columns(scope: Scope, owner: DataObject, results: dict[str, Expr]) -> None:
     for name, spec in owner.spec.columns.items():
-        if spec.expression is not None or spec.measure:
+        if not spec.is_stored:
             continue
         with scope.report.at("dataObjects", owner.name, "columns", name):
             label = spec.code or name

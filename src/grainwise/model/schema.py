@@ -142,6 +142,11 @@ class ColumnSpec(Described):
     comment: str | None = None
     synonyms: list[str] = Field(default_factory=list)
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether the table holds it, so that it is computed neither by a formula nor by a measure."""
+        return self.expression is None and not self.measure
+
 
 class AsOf(Shape):
     column: Name

@@ -90,7 +90,7 @@ def query_rows(writer: Writer, owner: DataObject) -> From:
     outputs = [
         (Col(result.alias, aliases[spec.code or name], spec.abstract_type), owner.query_column(name))
         for name, spec in owner.spec.columns.items()
-        if spec.expression is None and not spec.measure
+        if spec.is_stored
     ]
     return writer.add(f"{owner.name} rows", Select(tuple(outputs), result))
 

@@ -115,7 +115,7 @@ class Exporter:
         keys = spec.to_dict()
         kept, about = _about(keys)
         keys.pop("primaryKey", None)
-        if spec.expression is None and not spec.measure:
+        if spec.is_stored:
             text = _identifier(keys.pop("code", None) or name)
         else:
             try:

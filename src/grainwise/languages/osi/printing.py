@@ -38,7 +38,7 @@ class Sql:
             (owner.name, column.spec.code or name): name
             for owner in model.objects.values()
             for name, column in reversed(owner.columns.items())
-            if column.spec.expression is None and not column.spec.measure
+            if column.spec.is_stored
         }
 
     def column(self, owner: DataObject, name: str) -> str:

@@ -216,9 +216,7 @@ def _flattening_join(writer: Writer, owner: DataObject) -> Join | None:
 def _own_columns(model: SemanticModel, owner: DataObject) -> dict[str, str]:
     """The stored columns of an object, with their types. A nested one also keeps the arrays within it."""
     specs = owner.spec.columns.items()
-    stored = {
-        spec.code or name: spec.abstract_type for name, spec in specs if spec.expression is None and not spec.measure
-    }
+    stored = {spec.code or name: spec.abstract_type for name, spec in specs if spec.is_stored}
     if not owner.spec.nested_in:
         return {**stored}
     nested = (child.spec.nested_in for child in model.objects.values())

@@ -79,7 +79,7 @@ def _drift(engine: Engine, owner: DataObject) -> Iterator[Problem]:
         )
         return
     for name, spec in owner.spec.columns.items():
-        if spec.expression is not None or spec.measure:
+        if not spec.is_stored:
             continue
         code = spec.code or name
         at = (*keys, "columns", name)
