@@ -13,7 +13,7 @@ from grainwise.sql.functions import arithmetic
 from grainwise.sql.instants import as_instants
 from grainwise.sql.nodes import FALSE, NULL, TRUE, Call, Expr, Lit, all_of, any_of, test
 from grainwise.sql.operators import fn_named
-from grainwise.sql.types import common_type, literal
+from grainwise.sql.types import choice, literal
 
 _TOKEN = re.compile(
     r"""\s*(?:
@@ -247,6 +247,6 @@ class _Parser:
             args.append(self.disjunction() if subject is None else test("=", subject, self.sum()))
             self.expect("THEN")
             args.append(self.disjunction())
-        args.append(self.disjunction() if self.take("ELSE") else NULL)
+        otherwise = self.disjunction() if self.take("ELSE") else NULL
         self.expect("END")
-        return Call("case", tuple(args), common_type([*args[1::2], args[-1]]))
+        return choice(args, otherwise)

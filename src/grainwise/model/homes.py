@@ -8,7 +8,7 @@ from grainwise.model.schema import MeasureSpec
 from grainwise.model.scope import Scope
 from grainwise.model.sums_per_key import SumsPerKey
 from grainwise.problems import Error, Problem, listed, warning
-from grainwise.sql.nodes import NULL, Call, Expr, Lit, find
+from grainwise.sql.nodes import NULL, Call, Expr, Lit, find, results_of
 
 DELEGATED = ("measure", "agg", "aggregate")
 """The aggregations that leave the work to a metric view of the engine's."""
@@ -90,7 +90,7 @@ def _added_whole(value: Expr, home: str) -> list[str]:
     if value.fn in ("+", "-", "negate", "widen", "cast", "round"):
         terms = list(value.args)
     elif value.fn == "case":
-        terms = [*value.args[1::2], value.args[-1]]
+        terms = list(results_of(value))
     elif value.fn == "coalesce":
         terms = [value.args[0]]
     elif value.fn in ("*", "/") and any(isinstance(arg, Lit) for arg in value.args):

@@ -14,7 +14,7 @@ from grainwise.model.elements import Field, KeyLookup, SemanticModel, objects_re
 from grainwise.names.vocabulary import FLOWS, LEVELS, QUANTITIES
 from grainwise.names.words import says, words
 from grainwise.problems import Error
-from grainwise.sql.nodes import NULL, NUMERIC, ZERO, Call, Expr, any_of, find, rewrite, test, when
+from grainwise.sql.nodes import NULL, NUMERIC, ZERO, Call, Expr, any_of, find, results_of, rewrite, test, when
 
 _BY_SIZE = ("<", "<=", ">", ">=")
 _EQUALITIES = ("=", "<>", "in")
@@ -80,7 +80,7 @@ class SumsPerKey:
             return True
         if node.fn == "case":
             conditions = node.args[:-1:2]
-            results = (*node.args[1::2], node.args[-1])
+            results = results_of(node)
             if not all(self._is_amount(result) for result in results if isinstance(result, Field)):
                 return False
             tested = find(Field, *conditions)
@@ -100,7 +100,7 @@ class SumsPerKey:
             return self._adds_up(node.args[0])
         if node.fn in _EXTREMES:
             return ZERO in node.args and all(map(self._adds_up, node.args))
-        if node.fn != "case" or not all(map(self._adds_up, (*node.args[1::2], node.args[-1]))):
+        if node.fn != "case" or not all(map(self._adds_up, results_of(node))):
             return False
         tests = [call for call in find(Call, *node.args[:-1:2]) if call.fn in (*_BY_SIZE, *_EQUALITIES)]
         if not tests:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from grainwise.model.elements import Field, Measure, Metric, Ref, SemanticModel, Value
 from grainwise.names.vocabulary import CONVERSIONS, CURRENCY_CODES
 from grainwise.names.words import says, words
-from grainwise.sql.nodes import NULL, NUMERIC, ZERO, Call, Expr, conjuncts, find
+from grainwise.sql.nodes import NULL, NUMERIC, ZERO, Call, Expr, conjuncts, find, results_of
 
 RANKS = ("rank", "dense_rank", "row_number", "ntile", "percent_rank", "cume_dist")
 _PICKS_OR_COUNTS = ("count", "min", "max", "any_value", "mode", "first", "last", "listagg")
@@ -38,7 +38,7 @@ def units_in(expr: Expr, own: Callable[[Expr], set[Unit]], converts: Callable[[E
     if expr.type not in (*NUMERIC, "unknown") or expr.fn in _PURE_NUMBERS:
         return set()
     if expr.fn == "case":
-        values, others = (*expr.args[1::2], expr.args[-1]), expr.args[:-1:2]
+        values, others = results_of(expr), expr.args[:-1:2]
         if len(values) == 2 and values[1] in (NULL, ZERO):
             # It only picks rows, and those of `currency <> 'EUR'` are still unlike.
             others = tuple(filter(may_leave_one, conjuncts(others[0])))

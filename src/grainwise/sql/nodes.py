@@ -279,6 +279,11 @@ def when(condition: Expr, value: Expr, otherwise: Expr = NULL) -> Expr:
     return value if condition == TRUE else Call("case", (condition, value, otherwise), value.type)
 
 
+def results_of(case: Call) -> tuple[Expr, ...]:
+    """What a CASE may give: each THEN, and then the ELSE."""
+    return (*case.args[1::2], case.args[-1])
+
+
 def pad(kind: str) -> Call:
     """A NULL that stands in for a value of this type."""
     return Call("pad", (), kind)

@@ -17,6 +17,7 @@ from grainwise.sql.nodes import (
     any_of,
     find,
     pad,
+    results_of,
     rewrite,
     test,
 )
@@ -67,7 +68,7 @@ def _wants(expr: Expr, tables: Container[str]) -> Expr:
     if expr.fn == "coalesce" and any(type(arg) is Lit and arg.value is not None for arg in expr.args):
         return FALSE
     if expr.fn == "case":
-        values = [_wants(value, tables) for value in (*expr.args[1::2], expr.args[-1])]
+        values = [_wants(value, tables) for value in results_of(expr)]
         if all(value == FALSE for value in values):
             return FALSE
         arms = [part for arm in zip(expr.args[:-1:2], values, strict=False) for part in arm]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -37,6 +37,11 @@ def common_type(values: Iterable[Expr]) -> str:
     if "unknown" in types or not types:
         return "unknown"
     return next((wide for wide in _WIDEST_FIRST if wide in types), types[0])
+
+
+def choice(arms: Sequence[Expr], otherwise: Expr) -> Expr:
+    """A CASE. `arms` are conditions and values in turn."""
+    return Call("case", (*arms, otherwise), common_type([*arms[1::2], otherwise]))
 
 
 def cast_type(text: str) -> str | None:

@@ -15,7 +15,7 @@ from sqlglot import exp
 from grainwise.languages.obsql.clock import interval
 from grainwise.languages.obsql.correlation import uncorrelated
 from grainwise.languages.obsql.division import drops_remainder
-from grainwise.languages.obsql.functions import Functions, choice
+from grainwise.languages.obsql.functions import Functions
 from grainwise.languages.obsql.literals import Literals, is_constant, type_named
 from grainwise.languages.obsql.rows import Relations, Rows
 from grainwise.languages.obsql.syntax import UNSUPPORTED, excerpt, pattern_of
@@ -49,7 +49,7 @@ from grainwise.sql.nodes import (
     when,
 )
 from grainwise.sql.operators import fn_named
-from grainwise.sql.types import cast, literal
+from grainwise.sql.types import cast, choice, literal
 
 _MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
 _PATTERNS: dict[type[exp.Expr], str] = {exp.Like: "like", exp.ILike: "ilike", exp.RegexpLike: "regex"}

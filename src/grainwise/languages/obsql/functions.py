@@ -10,7 +10,7 @@ from datetime import date, datetime
 from grainwise.sql import dates
 from grainwise.sql.functions import CATALOG, apply, arithmetic, as_number
 from grainwise.sql.nodes import DATED, NULL, NUMERIC, ONE, ZERO, Call, Expr, Lit, test, when
-from grainwise.sql.types import cast, common_type, literal
+from grainwise.sql.types import cast, literal
 
 _EPOCH = literal(datetime(1970, 1, 1))
 _PATTERN = re.compile(
@@ -156,11 +156,6 @@ class Functions:
                 return when(test("<", hour, literal(12)), literal("AM"), late)
         part, size = _NUMBERS[word.upper()]
         return digits(self.extract(part, value), size)
-
-
-def choice(arms: Sequence[Expr], otherwise: Expr) -> Expr:
-    """A CASE. `arms` are conditions and values in turn."""
-    return Call("case", (*arms, otherwise), common_type([*arms[1::2], otherwise]))
 
 
 def _padded(name: str, names: Sequence[str]) -> str:

@@ -40,6 +40,7 @@ from grainwise.sql.nodes import (
     conjuncts,
     not_distinct,
     pad,
+    results_of,
     rewrite,
     test,
     walk,
@@ -243,7 +244,7 @@ class SemanticSelect(Clauses):
         if values_in(*tests):
             raise ValueError("its CASE tests both source rows and a measure")
         by_value: dict[Expr, list[Expr]] = {}
-        for index, value in enumerate((*case.args[1::2], case.args[-1])):
+        for index, value in enumerate(results_of(case)):
             earlier = (test("not", holds(other)) for other in tests[:index])
             by_value.setdefault(value, []).append(all_of([*earlier, tests[index]]))
         constants = {value for value in by_value if not values_in(value)}

@@ -16,7 +16,7 @@ from grainwise.problems import Error, Problem, listed, warning
 from grainwise.service.models.drift import types_differ
 from grainwise.service.source.tables import find_column, locator, stored_table
 from grainwise.sql.dialects import dialect_named
-from grainwise.sql.nodes import DATED, Call, Expr, find
+from grainwise.sql.nodes import DATED, Call, Expr, find, results_of
 
 _ARITHMETIC = ("sum", "avg", "stddev", "variance", "stddev_pop", "var_pop")
 _NOT_AMOUNTS = ("string", "json", *DATED)
@@ -75,7 +75,7 @@ def unfit_types(model: SemanticModel, engine: Engine | None) -> Iterator[Problem
 def _text_in(model: SemanticModel, engine: Engine | None, amount: Expr) -> Expr | None:
     """The part of a formula that stands for an amount, and is known to be text."""
     if isinstance(amount, Call) and (amount.fn == "case" or amount.fn in _PASS_AMOUNTS_ON):
-        parts = (*amount.args[1::2], amount.args[-1]) if amount.fn == "case" else amount.args
+        parts = results_of(amount) if amount.fn == "case" else amount.args
         return next(filter(None, (_text_in(model, engine, part) for part in parts)), None)
     if find(PerRow, amount):
         return None
