@@ -17,7 +17,7 @@ from grainwise.problems import Error, Problem, unknown
 from grainwise.sql import dates
 from grainwise.sql.nodes import DATED, FALSE, NULL, NUMERIC, Call, Expr, Lit, all_of, any_of, test
 from grainwise.sql.operators import fn_named
-from grainwise.sql.types import cast, literal
+from grainwise.sql.types import as_text, literal
 
 _COMPARISONS = {"equals": "=", "notequals": "<>", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _TEXT_TESTS = ("contains", "starts_with", "ends_with", "like", "ilike", "regex")
@@ -105,7 +105,7 @@ class _Predicates:
                 return test("is_null", field)
             case "blank":
                 return test(
-                    "or", test("is_null", field), test("=", Call("trim", (self.text(),), "string"), literal(""))
+                    "or", test("is_null", field), test("=", Call("trim", (as_text(field),), "string"), literal(""))
                 )
             case "inlist":
                 if value is None:
@@ -120,17 +120,14 @@ class _Predicates:
         if op in _LENGTHS:
             if type(value) is not int or not 0 <= value < 2**31:
                 raise ValueError("the value must be a whole number")
-            return test(fn_named(_LENGTHS[op]), Call("length", (self.text(),), "int"), literal(value))
+            return test(fn_named(_LENGTHS[op]), Call("length", (as_text(field),), "int"), literal(value))
         if not isinstance(value, str | int | float | Decimal) or isinstance(value, bool):
             raise ValueError("the value must be text")
         if field.type in DATED and _PERIOD.fullmatch(str(value)):
             raise ValueError(f"the period {value!r} works with comparisons, 'in' and 'between' only")
         if op in ("like", "ilike") and (len(str(value)) - len(str(value).rstrip("\\"))) % 2:
             raise ValueError("the pattern ends in a backslash that escapes nothing")
-        return test(fn_named(op), self.text(), literal(str(value)))
-
-    def text(self) -> Expr:
-        return self.field if self.field.type == "string" else cast(self.field, "string")
+        return test(fn_named(op), as_text(field), literal(str(value)))
 
     def compare(self, symbol: str, value: Any) -> Expr:
         field = self.field

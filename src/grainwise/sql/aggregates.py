@@ -6,7 +6,7 @@ from grainwise.sql.functions import as_number
 from grainwise.sql.instants import as_instants
 from grainwise.sql.nodes import COUNT_ROWS, NUMERIC, ONE, TRUE, Call, Expr, Lit, Node, all_of, sort, test, when
 from grainwise.sql.operators import fn_named
-from grainwise.sql.types import cast
+from grainwise.sql.types import as_text
 
 PAIRWISE = frozenset({"corr", "covar_pop", "covar_samp", "regr_slope", "regr_intercept"})
 SPREADS = frozenset({"stddev", "variance", "stddev_pop", "var_pop"})
@@ -54,7 +54,7 @@ class Aggregate(Node, frozen=True):
             )
         value = when(condition, as_number(value) if fn in ("sum", "avg") else value)
         if fn == "listagg":
-            text = value if value.type == "string" else cast(value, "string")
+            text = as_text(value)
             # Engines order a DISTINCT list only by its own argument.
             others = [sort(text if self.distinct else as_instants(self.key or value)[0], self.descending)]
             value = text

@@ -57,6 +57,10 @@ def cast(value: Expr, to: str) -> Call:
     return Call("cast", (value,), _CAST_TYPES.get(to, "decimal"), to)
 
 
+def as_text(value: Expr) -> Expr:
+    return value if value.type == "string" else cast(value, "string")
+
+
 def literal(value: object) -> Lit:
     match value:
         case None:

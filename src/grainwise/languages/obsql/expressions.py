@@ -49,7 +49,7 @@ from grainwise.sql.nodes import (
     when,
 )
 from grainwise.sql.operators import fn_named
-from grainwise.sql.types import cast, choice, literal
+from grainwise.sql.types import as_text, cast, choice, literal
 
 _MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
 _PATTERNS: dict[type[exp.Expr], str] = {exp.Like: "like", exp.ILike: "ilike", exp.RegexpLike: "regex"}
@@ -215,7 +215,7 @@ class Expressions:
         if not written or written[0] is None:
             if escape != "\\" or op == "regex":
                 raise ValueError("the pattern must be written out")
-            return test(fn_named(op), self.functions.text(self.read(node.this)), self.read(node.expression))
+            return test(fn_named(op), as_text(self.read(node.this)), self.read(node.expression))
         pattern = str(written[0])
         if isinstance(node, exp.RegexpILike):
             pattern = f"(?i){pattern}"
@@ -294,7 +294,7 @@ class Expressions:
         if name := type_named(to):
             return self.functions.cast(value, name)
         if isinstance(to, exp.DataType) and to.is_type("varchar") and len(to.expressions) == 1:
-            return self.functions.call("left", [self.functions.text(value), literal(int(to.expressions[0].name))])
+            return self.functions.call("left", [as_text(value), literal(int(to.expressions[0].name))])
         raise ValueError(f"there is no type {excerpt(to)} here")
 
     def number(self, node: exp.Expr) -> Expr:

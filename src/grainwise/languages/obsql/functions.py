@@ -10,7 +10,7 @@ from datetime import date, datetime
 from grainwise.sql import dates
 from grainwise.sql.functions import CATALOG, apply, arithmetic, as_number
 from grainwise.sql.nodes import DATED, NULL, NUMERIC, ONE, ZERO, Call, Expr, Lit, test, when
-from grainwise.sql.types import cast, literal
+from grainwise.sql.types import as_text, cast, literal
 
 _EPOCH = literal(datetime(1970, 1, 1))
 _PATTERN = re.compile(
@@ -40,7 +40,7 @@ class Functions:
         match name, args:
             case "concat", _:
                 # Unlike ||, PostgreSQL's concat skips NULL. So do its greatest and least.
-                return self.joined([self.catalog("coalesce", self.text(arg), literal("")) for arg in args])
+                return self.joined([self.catalog("coalesce", as_text(arg), literal("")) for arg in args])
             case "greatest" | "least", [_, _, *_]:
                 known = self.catalog("coalesce", *args)
                 return Call("greatest" if name == "greatest" else "least", self.or_else(args, known), known.type)
@@ -70,11 +70,8 @@ class Functions:
     def or_else(self, values: Sequence[Expr], otherwise: Expr) -> tuple[Expr, ...]:
         return tuple(self.catalog("coalesce", value, otherwise) for value in values)
 
-    def text(self, value: Expr) -> Expr:
-        return value if value.type == "string" else cast(value, "string")
-
     def joined(self, values: Sequence[Expr]) -> Expr:
-        texts = [self.text(value) for value in values]
+        texts = [as_text(value) for value in values]
         return texts[0] if len(texts) == 1 else self.catalog("concat", *texts)
 
     def cast(self, value: Expr, to: str) -> Expr:
@@ -124,7 +121,7 @@ class Functions:
 
     def shown(self, value: Expr, word: str, unpadded: bool) -> Expr:
         def digits(number: Expr, size: int) -> Expr:
-            text = self.text(number)
+            text = as_text(number)
             return text if unpadded else self.catalog("lpad", text, literal(size), literal("0"))
 
         def named(part: str, names: Sequence[str]) -> Expr:
@@ -146,7 +143,7 @@ class Functions:
             case "YY":
                 return digits(self.catalog("mod", self.extract("year", value), literal(100)), 2)
             case "D":
-                return self.text(arithmetic("+", self.extract("dow", value), ONE))
+                return as_text(arithmetic("+", self.extract("dow", value), ONE))
             case "HH" | "HH12":
                 hour = self.catalog("mod", arithmetic("+", self.extract("hour", value), literal(11)), literal(12))
                 return digits(arithmetic("+", hour, ONE), 2)

@@ -26,7 +26,7 @@ from grainwise.service.query.formatting import period_label
 from grainwise.service.results import Result, json_value, text_value
 from grainwise.service.server.callers import Chosen
 from grainwise.sql.nodes import DATED, when
-from grainwise.sql.types import cast, literal
+from grainwise.sql.types import as_text, literal
 
 OTHER = "(Other)"
 Data = dict[str, Any]
@@ -174,7 +174,7 @@ class Exploration:
         values = (model.values[name] for name in self.query["select"]["measures"] if name in model.values)
         if tied := [value.name for value in values if _names(value, dim.name)]:
             raise Error.of("INVALID_ARGUMENT", f"{listed(tied)} goes by each {dim.name}, so it has no Other.")
-        text = dim.expr if dim.expr.type == "string" else cast(dim.expr, "string")
+        text = as_text(dim.expr)
         others = literal(OTHER)
         rest = when(model.predicate(dim.expr, dim.name, "is_not_null", None), others) if keeps_null else others
         expr = when(model.predicate(dim.expr, dim.name, "in", named), text, rest)

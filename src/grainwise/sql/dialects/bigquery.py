@@ -7,7 +7,7 @@ from grainwise.sql.dialects.common import NUMERAL, count_rows_of, in_doubles, ty
 from grainwise.sql.nodes import NULL, Call, Expr, Lit, pad
 from grainwise.sql.rewrites.rank_rows import rank_rows
 from grainwise.sql.rewrites.read_stored import COMPARISONS
-from grainwise.sql.types import cast
+from grainwise.sql.types import as_text
 
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 _UNITS = {"week": "ISOWEEK", **{unit: unit.upper() for unit in "year quarter month day hour minute second".split()}}
@@ -21,7 +21,7 @@ def _decimal(call: Call) -> Expr:
     return Call("exact", (text,), "decimal", "NUMERIC" if len(whole) <= 29 and len(places) <= 9 else "BIGNUMERIC")
 
 
-def _as_text(call: Call) -> Expr:
+def _untyped(call: Call) -> Expr:
     literal = call.args[0]
     assert isinstance(literal, Lit)
     return Lit(str(literal.value), "string")
@@ -40,7 +40,7 @@ def _comparison(call: Call) -> Expr:
 
 
 def _concat(call: Call) -> Expr:
-    texts = [arg if arg.type == "string" else cast(arg, "string") for arg in call.args]
+    texts = [as_text(arg) for arg in call.args]
     return replace(call, args=tuple(texts), option="texts")
 
 
@@ -77,7 +77,7 @@ DIALECT = ANSI.override(
     templates={
         # Models often say `timestamp` of a TIMESTAMP. Text compares with either, and still prunes partitions.
         "stored:timestamp": "CAST({0} AS DATETIME)",
-        "compared": _as_text,
+        "compared": _untyped,
         "literal.decimal": _decimal,
         "exact": "{option} {0}",
         "literal.timestamp": "DATETIME {0}",

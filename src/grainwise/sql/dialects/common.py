@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grainwise.sql.dialect import Template
 from grainwise.sql.nodes import NULL, Call, Col, Expr, Lit, all_of, test, when
-from grainwise.sql.types import CASTS, cast
+from grainwise.sql.types import CASTS, as_text, cast
 
 NUMERAL = "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?"
 """What `to_number` reads. An engine's own cast may also take 'NaN', 'inf' or '1_000'."""
@@ -19,7 +19,7 @@ BACKSLASHES = {"\\": "\\\\", "'": "''"}
 
 def chained(call: Call) -> Expr:
     """For where CONCAT skips NULLs, and the operator does not."""
-    texts = (arg if arg.type == "string" else cast(arg, "string") for arg in call.args)
+    texts = (as_text(arg) for arg in call.args)
     return reduce(lambda left, right: Call("||", (left, right), "string"), texts)
 
 
