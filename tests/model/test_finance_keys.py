@@ -24,6 +24,7 @@ FAULTS = [
     ("query-objects", objects("Ranked", query=by("Product", "Region")), "DATA_OBJECT_PARSE_ERROR", "query"),
     ("query-objects", objects("Best", query=by("Regoin")), "UNKNOWN_DIMENSION", 0),
     ("query-objects", objects("Ranked", query={"where": [{"field": "Group", "op": "set"}]}), "CYCLIC_QUERY_OBJECT", "query"),
+    ("query-objects", {"measures": {"Rev": {"filterContext": {"include": [{"field": "Group", "op": "set"}]}}}}, "CYCLIC_QUERY_OBJECT", "query"),
     ("query-objects", objects("Best", columns={"Rev": {"abstractType": "date"}}), "DATA_OBJECT_PARSE_ERROR", "Rev"),
     ("as-of", objects("Band", columns={"Least": {"abstractType": "date"}}), "INVALID_AS_OF", "asOf"),
     ("as-of", objects("Payment", columns={"Currency": {"expression": "{[Rate].[Currency]}"}}), "CROSS_OBJECT_JOIN_KEY", "Currency"),

@@ -305,7 +305,7 @@ class _Graph:
             expressionSource=spec.expression,
             referencesMeasure=self.fields(read),
             **{"baseMetric" if on_metric else "baseMeasure": self.fields([spec.measure])},
-            timeDimension=self.fields([change.time_dimension if change else spec.time_dimension]),
+            timeDimension=self.fields([metric.time_dimension]),
             partitionBy=spec.partition_by,
             dataType=spec.data_type,
             format=spec.format,

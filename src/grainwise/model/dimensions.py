@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from grainwise.model.elements import Column, Dimension, Hop, Place, SemanticModel, Shared, moved
+from grainwise.model.elements import Column, Dimension, Hop, Place, SemanticModel, Shared, Value, moved
 from grainwise.model.schema import DefinedDimension, Definitions, DimensionSpec
 from grainwise.model.scope import Scope
 from grainwise.problems import Error, listed, unknown
@@ -109,6 +109,11 @@ def split_grain(model: SemanticModel, text: str) -> tuple[str, str | None]:
     """``Day:year`` as a name and a grain."""
     name, colon, grain = text.rpartition(":")
     return (name, grain) if colon and text not in model.dimensions else (text, None)
+
+
+def read_by(model: SemanticModel, value: Value) -> list[Expr]:
+    """A value's own expressions, and the columns of the dimensions that it names."""
+    return [*value.exprs, *(model.dimensions[split_grain(model, text)[0]].source for text in value.dimension_names)]
 
 
 def at_grain(model: SemanticModel, dimension: Dimension, grain: str | None) -> Expr:

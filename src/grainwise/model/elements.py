@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,7 +29,7 @@ from grainwise.model.schema import (
 from grainwise.problems import Error, Problem, unknown
 from grainwise.sql.aggregates import Aggregate
 from grainwise.sql.dates import Calendar
-from grainwise.sql.nodes import DATED, Atom, Call, Expr, Lit, Node, Table, find, rewrite
+from grainwise.sql.nodes import DATED, Atom, Call, Expr, Lit, Node, Table, find, rewrite, walk
 from grainwise.sql.types import cast
 
 T = TypeVar("T")
@@ -206,6 +206,16 @@ class Measure(Struct, frozen=True, eq=False):
     def measures(self) -> tuple[Measure, ...]:
         return (self,)
 
+    @property
+    def exprs(self) -> list[Expr]:
+        """Its aggregate, its filters, and those that its `filterContext` adds."""
+        return [self.aggregate.call(), *self.filters, *(condition.expr for condition in self.included)]
+
+    @property
+    def dimension_names(self) -> list[str]:
+        """The dimensions that it adds to a query's grain."""
+        return self.spec.grain.include if self.spec.grain else []
+
 
 class Metric(Struct, frozen=True, eq=False):
     name: str
@@ -225,11 +235,21 @@ class Metric(Struct, frozen=True, eq=False):
     """The dimensions at which rows stop counting, for it and the metrics under it."""
 
     @property
+    def exprs(self) -> list[Expr]:
+        """Its input and its `having`."""
+        return [*filter(None, [self.input]), *self.having]
+
+    @property
+    def time_dimension(self) -> str | None:
+        """The date that it goes by, under whichever key its type has for that."""
+        comparison = self.spec.period_over_period
+        return comparison.time_dimension if comparison else self.spec.time_dimension
+
+    @property
     def dimension_names(self) -> list[str]:
         """The dimensions that its own definition names, some with a grain."""
         spec = self.spec
-        time = spec.period_over_period.time_dimension if spec.period_over_period else spec.time_dimension
-        named = [time, spec.until, spec.entity, *(step.time_dimension for step in spec.then)]
+        named = [self.time_dimension, spec.until, spec.entity, *(step.time_dimension for step in spec.then)]
         return [*filter(None, named), *spec.partition_by, *spec.per]
 
 
@@ -508,6 +528,20 @@ def moved(expr: Expr, owner: str, place: Place) -> Expr:
 def objects_read(*exprs: Expr) -> list[str]:
     """The objects that a home must reach to evaluate `exprs`."""
     return list({column.place[0].object: None for column in find(Field, *exprs)})
+
+
+def nodes_under(model: SemanticModel, exprs: Iterable[Expr], read: Callable[[Value], list[Expr]]) -> Iterator[Expr]:
+    """The nodes of `exprs`, and of the look-ups and values in them at any depth. `read` gives a value's expressions."""
+    pending = list(exprs)
+    seen: set[str] = set()
+    for expr in pending:
+        for node in walk(expr):
+            yield node
+            if isinstance(node, KeyLookup):
+                pending.append(node.value)
+            elif isinstance(node, Ref | PerRow) and node.name not in seen and node.name in model.values:
+                seen.add(node.name)
+                pending += read(model.values[node.name])
 
 
 def is_local(expr: Expr, owner: str) -> bool:

@@ -173,11 +173,10 @@ class Tracer:
     def of_metric(self, metric: Metric) -> Iterator[Use]:
         spec, values = metric.spec, self.model.values
         inputs = [trimmed(names[0], values, "UNKNOWN_MEASURE_REF", "measure") for names in _references(spec.expression)]
-        time = spec.period_over_period.time_dimension if spec.period_over_period else spec.time_dimension
         roles: dict[str | None, Iterable[str | None]] = {
             None: [*inputs, spec.measure],
             "then": [step.measure for step in spec.then],
-            "time": [time, *(step.time_dimension for step in spec.then)],
+            "time": [metric.time_dimension, *(step.time_dimension for step in spec.then)],
             "until": [spec.until],
             "entity": [spec.entity],
             "partition": spec.partition_by,

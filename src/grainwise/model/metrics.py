@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pydantic.alias_generators import to_camel
 
 from grainwise import limits
-from grainwise.model.dimensions import at_grain, split_grain
+from grainwise.model.dimensions import at_grain, read_by, split_grain
 from grainwise.model.elements import KeyLookup, Measure, Metric, PerRow, Ref, Value
 from grainwise.model.measures import automatic_count, resolve_measure
 from grainwise.model.report import Report, Resolved, too_deep
@@ -297,14 +297,7 @@ def check_measure_columns(scope: Scope) -> None:
 
     def check(keys: Keys) -> bool:
         """Visits every value that the one at `keys` reads, so that a loop is met."""
-        value = metrics.value(str(keys[-1]))
-        if isinstance(value, Measure):
-            exprs = [value.aggregate.call(), *value.filters, *(condition.expr for condition in value.included)]
-            names = value.spec.grain.include if value.spec.grain else []
-        else:
-            exprs = [*filter(None, [value.input]), *value.having]
-            names = value.dimension_names
-        exprs += [model.dimensions[split_grain(model, name)[0]].source for name in names]
+        exprs = read_by(model, metrics.value(str(keys[-1])))
         exprs += [node.value for node in find(KeyLookup, *exprs)] + [condition.expr for condition in model.filters]
         return all(visited.get((node.name,)) for e in exprs for node in walk(e) if isinstance(node, Ref | PerRow))
 

@@ -6,13 +6,13 @@ from graphlib import CycleError, TopologicalSorter
 
 from grainwise.model.define import with_definitions
 from grainwise.model.dimensions import at_grain, split_grain
-from grainwise.model.elements import DataObject, Field, KeyLookup, Measure, PerRow, Ref, SemanticModel
+from grainwise.model.elements import DataObject, Field, KeyLookup, Measure, PerRow, Ref, SemanticModel, nodes_under
 from grainwise.model.query import Filter, FilterLeaf, Query
 from grainwise.model.scope import Scope
 from grainwise.model.shape import check
 from grainwise.problems import Error, listed, unknown
 from grainwise.sql.functions import PURE_BUILT_INS
-from grainwise.sql.nodes import DATED, NUMERIC, Expr, walk
+from grainwise.sql.nodes import DATED, NUMERIC, Expr
 
 
 def query_of(model: SemanticModel, owner: DataObject) -> tuple[SemanticModel, Query]:
@@ -87,21 +87,13 @@ def _filtered(model: SemanticModel, entries: list[Filter]) -> list[Expr]:
 
 def _objects_under(model: SemanticModel, exprs: list[Expr]) -> set[str]:
     objects: set[str] = set()
-    seen: set[str] = set()
-    for expr in exprs:
-        for node in walk(expr):
-            if isinstance(node, Field):
-                objects.update(hop.object for hop in node.place)
-            elif isinstance(node, KeyLookup):
-                objects.add(node.fact)
-            elif isinstance(node, Ref | PerRow) and node.name not in seen:
-                seen.add(node.name)
-                value = model.values[node.name]
-                if isinstance(value, Measure):
-                    objects.add(value.home)
-                    exprs += [value.aggregate.call(), *value.filters]
-                else:
-                    exprs += filter(None, [value.input, *value.having])
+    for node in nodes_under(model, exprs, lambda value: value.exprs):
+        if isinstance(node, Field):
+            objects.update(hop.object for hop in node.place)
+        elif isinstance(node, KeyLookup):
+            objects.add(node.fact)
+        elif isinstance(node, Ref | PerRow) and isinstance(value := model.values[node.name], Measure):
+            objects.add(value.home)
     return objects
 
 

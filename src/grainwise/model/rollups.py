@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from grainwise.model.dimensions import at_grain, split_grain
-from grainwise.model.elements import KeyLookup, Measure, PerRow, Ref, Rollup, SemanticModel, Shared, objects_read
+from grainwise.model.dimensions import at_grain, read_by, split_grain
+from grainwise.model.elements import Measure, Rollup, SemanticModel, Shared, nodes_under, objects_read
 from grainwise.model.report import named
 from grainwise.model.schema import RollupSpec
 from grainwise.model.scope import Scope
 from grainwise.problems import Error, Keys, listed
-from grainwise.sql.nodes import Call, Expr, find, walk
+from grainwise.sql.nodes import Call, Expr, find
 from grainwise.sql.volatility import is_volatile_call
 
 
@@ -65,21 +65,8 @@ def _rollup(scope: Scope, keys: Keys, spec: RollupSpec) -> Rollup:
 def _changes_daily(model: SemanticModel, exprs: list[Expr], measures: Iterable[Measure]) -> bool:
     """Looks into `measure:` columns too: a customer's spend in the last 30 days is stored with each group."""
     exprs = [*exprs, *(expr for measure in measures for expr in (measure.aggregate.call(), *measure.filters))]
-    seen: set[str] = set()
-    for expr in exprs:
-        for node in walk(expr):
-            if isinstance(node, Call) and is_volatile_call(node):
-                return True
-            if isinstance(node, KeyLookup):
-                exprs.append(node.value)
-            elif isinstance(node, PerRow | Ref) and node.name not in seen and (value := model.values.get(node.name)):
-                seen.add(node.name)
-                if isinstance(value, Measure):
-                    exprs += [value.aggregate.call(), *value.filters, *(c.expr for c in value.included)]
-                else:
-                    exprs += [*filter(None, [value.input]), *value.having]
-                    exprs += [model.dimensions[split_grain(model, text)[0]].expr for text in value.dimension_names]
-    return False
+    nodes = nodes_under(model, exprs, lambda value: read_by(model, value))
+    return any(isinstance(node, Call) and is_volatile_call(node) for node in nodes)
 
 
 def _fault(message: str, key: str, hint: str | None = None) -> Error:

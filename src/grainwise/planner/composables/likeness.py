@@ -101,8 +101,7 @@ def _value_form(model: SemanticModel, value: Value, forms: dict[str, Form]) -> F
         places = tuple([place for place in places if place != own])
     else:
         metric = value.spec
-        exprs = [*filter(None, [value.input]), *value.having]
-        parts = [forms[ref.name] for ref in find(Ref, *exprs)]
+        parts = [forms[ref.name] for ref in find(Ref, *value.exprs)]
         named = tuple([split_grain(model, text)[0] for text in value.dimension_names])
         homes = []
         places = ()
@@ -115,7 +114,7 @@ def _value_form(model: SemanticModel, value: Value, forms: dict[str, Form]) -> F
         )
         if metric.window_function and any(measure.spec.split_by for measure in value.measures):
             is_odd_metric = True
-        outline = value.name if is_odd_metric else (_read(value.name, *exprs)[0], roles, sizes, inputs)
+        outline = value.name if is_odd_metric else (_read(value.name, *value.exprs)[0], roles, sizes, inputs)
 
     if not parts and not named:
         return Form(outline, tuple(homes), places, (), (value.name, *homes))

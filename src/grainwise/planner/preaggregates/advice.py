@@ -42,7 +42,7 @@ def _with_inputs(model: SemanticModel, values: Iterable[Value]) -> Iterator[Valu
     for value in values:
         yield value
         if isinstance(value, Metric):
-            read = find(Ref, *filter(None, [value.input]), *value.having)
+            read = find(Ref, *value.exprs)
             yield from _with_inputs(model, [model.values[ref.name] for ref in read])
 
 
