@@ -14,6 +14,8 @@ from grainwise.discovery.drafting.objects import use_of
 from grainwise.discovery.meanings import Target, Verdict, link_at, primary_key
 from grainwise.graph.triples import Resource, Triples, iri
 from grainwise.names import words as names
+from grainwise.sql.dialect import ANSI
+from grainwise.sql.quoting import quote_name
 
 PREFIXES = {"oba": "https://ralforion.com/ns/oba#"}
 RANGES = {
@@ -261,4 +263,4 @@ def _tables_read(sql: str) -> list[tuple[str, str]]:
 
 
 def _sql_name(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else '"' + name.replace('"', '""') + '"'
+    return name if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else quote_name(name, ANSI)

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from grainwise.model.document import Document, texts_in
 from grainwise.model.elements import SemanticModel
+from grainwise.model.expression_text import quoted
 from grainwise.model.loading import load, sound_part
 from grainwise.model.policies import columns_named, sql_built_on
 from grainwise.model.row_policies import attribute_values, visible_rows
@@ -152,8 +153,7 @@ def _may_name(query: object, names: set[str]) -> bool:
 
 def _masked(kind: str, text: str | None) -> dict[str, str]:
     sample = _SAMPLES.get(kind, "TIMESTAMP '2000-01-01 00:00:00'" if kind.startswith("timestamp") else "0")
-    quoted = "'" + (text or "").replace("'", "''") + "'"
-    expression = f"CASE WHEN 1 = 0 THEN {sample} END" if text is None else quoted
+    expression = f"CASE WHEN 1 = 0 THEN {sample} END" if text is None else quoted(text)
     return {"expression": expression, "abstractType": kind, "description": "Masked by an access policy."}
 
 

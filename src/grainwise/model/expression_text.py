@@ -72,10 +72,10 @@ def _call(call: Call) -> str:
             otherwise = [] if call.args[-1] == NULL else [f"ELSE {args[-1]}"]
             return " ".join(["CASE", *arms, *otherwise, "END"])
         case "cast":
-            return f"cast({args[0]}, {_quoted(call.option)})"
+            return f"cast({args[0]}, {quoted(call.option)})"
         case "native":
             return f"{call.option}({', '.join(args)})"
-    unit = [_quoted(call.option)] if call.option else []
+    unit = [quoted(call.option)] if call.option else []
     return f"{call.fn}({', '.join([*unit, *args])})"
 
 
@@ -84,9 +84,10 @@ def _literal(literal: Lit) -> str:
     if value is None:
         return "NULL"
     if isinstance(value, str):
-        return _quoted(value) if literal.type == "string" else f"{literal.type.upper()} {_quoted(value)}"
+        return quoted(value) if literal.type == "string" else f"{literal.type.upper()} {quoted(value)}"
     return f"{value:f}" if isinstance(value, Decimal) else str(value)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
+    """A text as a formula writes it."""
     return "'" + text.replace("'", "''") + "'"

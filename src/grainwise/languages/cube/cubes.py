@@ -12,6 +12,7 @@ from grainwise.languages.building import Builder, Data, Table, Template, describ
 from grainwise.languages.cube.access import MEMBERS, is_public
 from grainwise.languages.cube.project import Project
 from grainwise.languages.expressions import Untranslatable, unsupported
+from grainwise.model.expression_text import quoted
 from grainwise.problems import listed
 
 _REFERENCE = re.compile(r"""(?<!\\)\{([^{}]*)\}(?:\.("[^"]+"|`[^`]+`|\w+))?""")
@@ -187,7 +188,7 @@ class Cubes:
 
         def label(arm: Data) -> str:
             value = arm.get("label")
-            return formula(value.get("sql")) if isinstance(value, dict) else "'" + str(value).replace("'", "''") + "'"
+            return formula(value.get("sql")) if isinstance(value, dict) else quoted(str(value))
 
         if not isinstance(case, dict) or not case.get("when") or "switch" in case:
             raise Untranslatable("its 'case' is not a list of 'when'")

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from grainwise.sql.dialect import ANSI
+from grainwise.sql.quoting import quote_name, quote_text
+
 _OPERATORS = {"in": "IN", "not_in": "NOT IN", "like": "LIKE", "is_null": "IS NULL", "is_not_null": "IS NOT NULL"}
 
 
@@ -16,7 +19,7 @@ def as_sql(query: dict[str, Any], objects: set[str]) -> str:
     def name(text: str) -> str:
         owner, dot, column = text.partition(".")
         parts = (owner, column) if dot and owner in objects else (text,)
-        return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+        return ".".join(quote_name(part, ANSI) for part in parts)
 
     def condition(entry: dict[str, Any]) -> str:
         if "filters" in entry:
@@ -42,4 +45,4 @@ def as_sql(query: dict[str, Any], objects: set[str]) -> str:
 def _value(value: Any) -> str:
     if isinstance(value, list):
         return f"({', '.join(map(_value, value))})"
-    return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
+    return quote_text(value, ANSI) if isinstance(value, str) else str(value)

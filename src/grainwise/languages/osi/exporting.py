@@ -17,7 +17,9 @@ from grainwise.languages.osi.shapes import (
 )
 from grainwise.model.elements import DataObject, Measure, SemanticModel, Value
 from grainwise.problems import listed
+from grainwise.sql.dialect import ANSI
 from grainwise.sql.nodes import DATED
+from grainwise.sql.quoting import quote_name
 
 _DATATYPES = {kind: name for name, kind in (*ABSTRACT_TYPES.items(), *CAST_TYPES.items())}
 _DATATYPES |= {"time_tz": "Time", "integer": "Integer"}
@@ -180,7 +182,7 @@ def _identifier(name: str) -> str:
     plain = re.fullmatch(
         r"(?!(?:true|false|null|select|order|group|current_\w+)$)[a-z_][a-z0-9_]*", name, re.IGNORECASE | re.ASCII
     )
-    return name if plain else '"' + name.replace('"', '""') + '"'
+    return name if plain else quote_name(name, ANSI)
 
 
 def _kind(value: Value) -> str:
