@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from sqlglot import exp
 
 from grainwise.guard.dependencies import DOUBT, IMPOSSIBLE, filled
 from grainwise.guard.relations import Bound, Equality, Relation, Scope, Value
+from grainwise.sql.parsing import conjuncts
 
 Fact: TypeAlias = tuple[str, int, int]
 
@@ -163,18 +164,6 @@ class Conditions:
 
     def _of(self, node: exp.Expr) -> int:
         return self.value(node).attribute
-
-
-def conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
-    stack = [condition]
-    while stack:
-        node = stack.pop()
-        if isinstance(node, exp.And):
-            stack += node.right, node.left
-        elif isinstance(node, exp.Paren):
-            stack.append(node.this)
-        else:
-            yield node
 
 
 def _is_like_one_text(node: exp.Expr) -> bool:

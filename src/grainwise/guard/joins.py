@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from grainwise.guard.conditions import conjuncts
 from grainwise.guard.dependencies import Dependencies, Split, filled, union
 from grainwise.guard.names import resolve
 from grainwise.guard.relations import Equality, FromItem, Named, Scope, Value
 from grainwise.guard.values import Evaluator
+from grainwise.sql.parsing import conjuncts
 
 
 def show(scope: Scope, source: FromItem, hidden: frozenset[str] = frozenset()) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 
 from sqlglot import exp
 
-from grainwise.guard.conditions import conjuncts
 from grainwise.guard.other_findings import followed_links
 from grainwise.guard.relations import Analysis, ReadTable, Scope
 from grainwise.guard.statement import function_name
 from grainwise.model.elements import Field, Hop, Measure, SemanticModel
 from grainwise.sql.from_sqlglot import COMPARISONS, NoCounterpart, to_node
 from grainwise.sql.nodes import NUMERIC, Call, Expr, Lit
+from grainwise.sql.parsing import conjuncts
 
 _CLAUSES = frozenset({"expressions", "from_", "joins", "where", "group", "having", "order", "limit"})
 

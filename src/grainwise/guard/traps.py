@@ -10,11 +10,11 @@ from sqlglot import exp
 
 from grainwise.guard.aggregates import kind_of
 from grainwise.guard.candidates import Candidate, IsUnique, are_versions, unique_in_data
-from grainwise.guard.conditions import conjuncts
 from grainwise.guard.dependencies import DOUBT, Dependencies, filled, union
 from grainwise.guard.grouping import after_grouping
 from grainwise.guard.relations import Read, ReadTable, Scope, Use, Value
 from grainwise.names import patterns
+from grainwise.sql.parsing import conjuncts
 
 Fault: TypeAlias = Literal["repeated", "doubtful", "merged", "overlapping", "counted", "paired", "cleared", "tallied"]
 

@@ -69,6 +69,19 @@ def _bounded(parser: type[Parser]) -> type[Parser]:
     return Bounded
 
 
+def conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
+    """The ANDed parts of a condition, from left to right and without their brackets."""
+    stack = [condition]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, exp.And):
+            stack += node.right, node.left
+        elif isinstance(node, exp.Paren):
+            stack.append(node.this)
+        else:
+            yield node
+
+
 def span_at(sql: str, start: int, length: int = 1, file: str = "<sql>") -> Span:
     line_start = sql.rfind("\n", 0, start) + 1
     line = sql[line_start:].partition("\n")[0].rstrip("\r")

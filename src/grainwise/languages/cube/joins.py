@@ -12,6 +12,7 @@ from grainwise.languages.building import Builder, Data, Table, Template, parse_s
 from grainwise.languages.cube.cubes import Cubes
 from grainwise.languages.expressions import Untranslatable
 from grainwise.languages.primary_joins import PrimaryJoins
+from grainwise.sql.parsing import conjuncts
 
 _RELATIONSHIPS = {
     **dict.fromkeys(("many_to_one", "belongs_to"), ("many-to-one", "forward")),
@@ -64,7 +65,7 @@ class Joins:
     def pairs(self, near: Table, far: Table, sql: str | None) -> list[dict[str, str]]:
         """The columns that are equal, each by its cube."""
         template = Template()
-        tree = parse_sql(self.cubes.expand(near.name, sql, template, every_column=True)).unnest()
+        tree = parse_sql(self.cubes.expand(near.name, sql, template, every_column=True))
 
         def owners(node: exp.Expr) -> set[str]:
             spelt = [template.spelt(column) or "" for column in node.find_all(exp.Column)]
@@ -80,7 +81,7 @@ class Joins:
             return name if "expression" in column else table.stored(column.get("code", name))
 
         pairs = []
-        for test in tree.flatten() if isinstance(tree, exp.And) else [tree]:
+        for test in conjuncts(tree):
             sides = [test.this, test.expression] if isinstance(test, exp.EQ) else []
             by_owner = {owners(side).pop(): side.sql() for side in sides if len(owners(side)) == 1}
             if owners(test) in ({near.name}, {far.name}):

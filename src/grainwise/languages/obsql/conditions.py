@@ -16,6 +16,7 @@ from grainwise.languages.obsql.literals import Literals, is_constant
 from grainwise.languages.obsql.syntax import excerpt
 from grainwise.languages.obsql.terms import Lookup, Names, Term
 from grainwise.sql.from_sqlglot import COMPARISONS
+from grainwise.sql.parsing import conjuncts
 
 Filter: TypeAlias = dict[str, Any]
 """A filter of the query format, with a `Term` as each leaf's field."""
@@ -53,14 +54,8 @@ def split_where(names: Names, literals: Literals, clause: exp.Expr | None) -> tu
     """The model's parameters that a WHERE sets, and its other ANDed parts."""
     parameters: dict[str, Any] = {}
     parts = []
-    waiting = [clause.this] if clause else []
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, exp.Paren):
-            waiting.append(node.this)
-        elif isinstance(node, exp.And):
-            waiting += [node.expression, node.this]
-        elif name := _parameter_set(names, node):
+    for node in conjuncts(clause.this) if clause else ():
+        if name := _parameter_set(names, node):
             if isinstance(node.expression, exp.Parameter):
                 literals.expected[node.expression.name] = names.model.parameters[name].spec.type
             value = literals.value(node.expression)

@@ -10,6 +10,8 @@ from collections.abc import Collection
 
 from sqlglot import exp
 
+from grainwise.sql.parsing import conjuncts
+
 
 def uncorrelated(select: exp.Expr, objects: Collection[str]) -> tuple[list[exp.Expr], exp.Select] | None:
     """The outer sides of its equalities, and the SELECT of the inner ones. A data object's name is no outer table's."""
@@ -29,8 +31,7 @@ def uncorrelated(select: exp.Expr, objects: Collection[str]) -> tuple[list[exp.E
     outer = []
     inner = []
     rest = []
-    condition = where.this.unnest()
-    for part in condition.flatten() if isinstance(condition, exp.And) else [condition]:
+    for part in conjuncts(where.this):
         sides = sorted((part.this, part.expression), key=is_outer) if isinstance(part, exp.EQ) else []
         if sides and is_outer(sides[1]) and not is_outer(sides[0]):
             inner.append(sides[0].copy())

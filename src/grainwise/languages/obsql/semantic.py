@@ -21,6 +21,7 @@ from grainwise.model.dimensions import has_part
 from grainwise.model.elements import Metric, objects_read
 from grainwise.model.views import name_in
 from grainwise.problems import Error, listed, warning
+from grainwise.sql import parsing
 from grainwise.sql.aggregates import Aggregate
 from grainwise.sql.dates import GRAINS
 from grainwise.sql.functions import arithmetic
@@ -393,7 +394,7 @@ class SemanticSelect(Clauses):
             return columns.get(self.names.pick(node, node.name, columns) or "")
 
         pairs = []
-        for part in on.unnest().flatten() if isinstance(on.unnest(), exp.And) else [on.unnest()]:
+        for part in parsing.conjuncts(on):
             if not isinstance(part, exp.EQ | exp.NullSafeEQ):
                 raise refusal
             ours, other = (part.expression, part.this) if theirs(part.this) else (part.this, part.expression)
