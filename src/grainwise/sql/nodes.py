@@ -297,3 +297,7 @@ def sort(value: Expr, descending: bool = False, nulls_first: bool = False) -> Ca
 def over(function: Call, partition: Iterable[Expr] = (), order: Iterable[Expr] = (), frame: str = "") -> Call:
     lists = Call("list", tuple(partition), "unknown"), Call("list", tuple(order), "unknown")
     return Call("over", (function, *lists), function.type, frame)
+
+
+def has_window(*exprs: Expr) -> bool:
+    return any(type(node) is Call and node.fn == "over" for node in walk(*exprs))

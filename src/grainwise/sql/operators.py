@@ -31,6 +31,8 @@ Internal: TypeAlias = Literal[
 """What the planner and the dialects' rewrites need beside those. A user can write none of them."""
 Fn: TypeAlias = Literal[Operator, Function, Aggregation, Ranking, Internal]
 
+MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
+"""The comparison that says the same with its sides swapped."""
 _NAMES = frozenset(get_args(Fn))
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from sqlglot import exp
 
 from grainwise.languages.obsql.expressions import Expressions
-from grainwise.languages.obsql.terms import is_aggregate
+from grainwise.languages.obsql.terms import SPELLINGS, is_aggregate
 from grainwise.sql.aggregates import PAIRWISE, SPREADS, Aggregate
 from grainwise.sql.functions import arithmetic, as_number, divide
 from grainwise.sql.nodes import (
@@ -22,6 +22,7 @@ from grainwise.sql.nodes import (
     Call,
     Expr,
     Lit,
+    has_window,
     over,
     sort,
     test,
@@ -30,7 +31,7 @@ from grainwise.sql.nodes import (
 from grainwise.sql.operators import fn_named
 from grainwise.sql.types import common_type, literal
 
-_SPELLINGS = {"stddev_samp": "stddev", "variance_pop": "var_pop", "group_concat": "listagg", "approx_distinct": "count"}
+_SPELLINGS = {**SPELLINGS, "group_concat": "listagg", "approx_distinct": "count"}
 _OF_NUMBERS = {"sum", "avg", "median", "percentile_cont", *SPREADS, *PAIRWISE}
 _KNOWN = {"count", "min", "max", "mode", "any_value", "percentile_disc", "listagg", "measure", *_OF_NUMBERS}
 _OF_TRUTHS = {"logical_or": "max", "logical_and": "min"}
@@ -158,10 +159,6 @@ def read_window(reader: Expressions, node: exp.Window, named: Mapping[str, exp.W
     if any(has_window(*inner.args) for inner in walk(found) if isinstance(inner, Call) and inner.fn == "over"):
         raise ValueError("a window cannot hold another. Compute the inner one in a sub-select")
     return found
-
-
-def has_window(*exprs: Expr) -> bool:
-    return any(isinstance(node, Call) and node.fn == "over" for node in walk(*exprs))
 
 
 def sorted_by(value: Expr, entry: exp.Expr) -> Call:

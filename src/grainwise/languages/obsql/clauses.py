@@ -19,15 +19,7 @@ from itertools import combinations, product
 from sqlglot import exp
 
 from grainwise import limits
-from grainwise.languages.obsql.aggregates import (
-    Total,
-    aggregate_in,
-    has_window,
-    of_truths,
-    read_total,
-    read_window,
-    sorted_by,
-)
+from grainwise.languages.obsql.aggregates import Total, aggregate_in, of_truths, read_total, read_window, sorted_by
 from grainwise.languages.obsql.division import is_whole
 from grainwise.languages.obsql.expressions import Expressions
 from grainwise.languages.obsql.literals import Literals
@@ -48,6 +40,7 @@ from grainwise.sql.nodes import (
     UnionAll,
     conjuncts,
     find,
+    has_window,
     over,
     pad,
     rewrite,
@@ -198,11 +191,8 @@ class Clauses(ABC):
 
     def entry(self, node: exp.Expr, aliases_first: bool = False) -> Expr:
         """Of GROUP BY or ORDER BY, which may be a position."""
-        if isinstance(node, exp.Literal) and node.is_int:
-            if not 1 <= int(node.name[:9]) <= len(self.items):
-                message = f"There is no column {node.name[:12]}: the query has {len(self.items)}."
-                raise self.refuse(node, message, code="INVALID_ORDER_BY_POSITION")
-            return self.items[int(node.name) - 1].expr
+        if (index := self.names.source.position(node, len(self.items))) is not None:
+            return self.items[index].expr
         return (aliases_first and isinstance(node, exp.Column) and self.aliased(node)) or self.read(node)
 
     def condition(self, clause: str) -> list[Expr]:

@@ -16,18 +16,18 @@ from grainwise.languages.obsql.literals import Literals, is_constant
 from grainwise.languages.obsql.syntax import excerpt
 from grainwise.languages.obsql.terms import Lookup, Names, Term
 from grainwise.sql.from_sqlglot import COMPARISONS
+from grainwise.sql.operators import MIRRORED
 from grainwise.sql.parsing import conjuncts
 
 Filter: TypeAlias = dict[str, Any]
 """A filter of the query format, with a `Term` as each leaf's field."""
 
-_MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
 _HOLDS = {"=": operator.eq, "!=": operator.ne, ">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _SOME_ROW = ((">", 0), (">=", 1), ("!=", 0))
 """How BI tools say that a group has rows, as every group does."""
-_PATTERNS = {exp.Like: "like", exp.ILike: "ilike", exp.RegexpLike: "regex"}
+PATTERNS: dict[type[exp.Expr], str] = {exp.Like: "like", exp.ILike: "ilike", exp.RegexpLike: "regex"}
 _OPPOSITES = {"=": "!=", "in": "not_in", "is_null": "is_not_null", "exists": "nonexists"}
-_OPPOSITES |= {op: f"not{op}" for op in ("between", *_PATTERNS.values())}
+_OPPOSITES |= {op: f"not{op}" for op in ("between", *PATTERNS.values())}
 _OPPOSITES |= {opposite: op for op, opposite in _OPPOSITES.items()}
 
 
@@ -166,7 +166,7 @@ class Conditions:
             ):
                 return bool(_HOLDS[op](*values))
         elif is_constant(left):
-            left, op, right = right, _MIRRORED.get(op, op), left
+            left, op, right = right, MIRRORED.get(op, op), left
         counts_rows = isinstance(left, exp.Count) and isinstance(left.this, exp.Star | exp.Literal)
         if counts_rows and node.find_ancestor(exp.Having) and (op, self.literals.value(right)) in _SOME_ROW:
             return True
@@ -181,7 +181,7 @@ class Conditions:
         return self.leaf(left, op, right)
 
     def pattern(self, node: exp.Expr) -> Filter:
-        subject, op, pattern = node.this, _PATTERNS[type(node)], self.value(node.expression, "string")  # type: ignore[index]
+        subject, op, pattern = node.this, PATTERNS[type(node)], self.value(node.expression, "string")
         if isinstance(subject, exp.Lower) and op == "like" and isinstance(pattern, str) and pattern == pattern.lower():
             subject, op = subject.this, "ilike"
         # A pattern reads its field as text in any case.

@@ -13,6 +13,7 @@ from typing import Any
 from sqlglot import exp
 
 from grainwise.languages.obsql.clock import interval
+from grainwise.languages.obsql.conditions import PATTERNS
 from grainwise.languages.obsql.correlation import uncorrelated
 from grainwise.languages.obsql.division import drops_remainder
 from grainwise.languages.obsql.functions import Functions
@@ -48,11 +49,9 @@ from grainwise.sql.nodes import (
     test,
     when,
 )
-from grainwise.sql.operators import fn_named
+from grainwise.sql.operators import MIRRORED, fn_named
 from grainwise.sql.types import as_text, cast, choice, literal
 
-_MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
-_PATTERNS: dict[type[exp.Expr], str] = {exp.Like: "like", exp.ILike: "ilike", exp.RegexpLike: "regex"}
 _OPERATORS: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
 _BY_NAME: dict[type[exp.Expr], str] = {exp.UnixToTime: "to_timestamp", exp.DateFromParts: "make_date"}
 _SECONDS = {"day": 86_400, "second": 1}
@@ -168,7 +167,7 @@ class Expressions:
                 return self.member(left, right.this)
             return self.against(left, "in", self.literals.values(right.this))
         if self.written(left) and not self.written(right):
-            return self.compared(right, _MIRRORED.get(symbol, symbol), left)
+            return self.compared(right, MIRRORED.get(symbol, symbol), left)
         if value := self.written(right):
             return self.against(left, "!=" if symbol == "<>" else symbol, value[0], right)
         return test(fn_named(symbol), *instants.as_instants(self.read(left), self.read(right)))
@@ -210,7 +209,7 @@ class Expressions:
 
     def matches(self, node: exp.Expr, escape: str) -> Expr:
         self.names.source.only(node, "this", "expression", "negate")
-        op = _PATTERNS.get(type(node), "regex")
+        op = PATTERNS.get(type(node), "regex")
         written = self.written(node.expression)
         if not written or written[0] is None:
             if escape != "\\" or op == "regex":

@@ -142,12 +142,9 @@ class _Reader:
 
     def key(self, selection: Selection, node: exp.Expr, code: str, aliases: str) -> Term:
         """An entry of GROUP BY or ORDER BY, which may be a position."""
-        if not (isinstance(node, exp.Literal) and node.is_int):
-            return self.names.term(node, self.lookup(code, aliases))
-        if not 1 <= int(node.name[:9]) <= len(selection.items):
-            message = f"There is no column {node.name[:12]}: the query has {len(selection.items)}."
-            raise self.refuse(node, message, code="INVALID_ORDER_BY_POSITION")
-        return selection.items[int(node.name) - 1][1]
+        if (index := self.names.source.position(node, len(selection.items))) is not None:
+            return selection.items[index][1]
+        return self.names.term(node, self.lookup(code, aliases))
 
     def group(self, selection: Selection) -> None:
         clause = self.node.args.get("group")

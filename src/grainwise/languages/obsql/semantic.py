@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from grainwise.languages.obsql.aggregates import Total, has_window
+from grainwise.languages.obsql.aggregates import Total
 from grainwise.languages.obsql.clauses import Clauses, Context
 from grainwise.languages.obsql.conditions import Conditions, Filter, any_column, on_source, split_where, terms_of
 from grainwise.languages.obsql.definitions import Definitions, Named, adds_up, fields_in, named, values_in
@@ -39,6 +39,7 @@ from grainwise.sql.nodes import (
     all_of,
     any_of,
     conjuncts,
+    has_window,
     not_distinct,
     pad,
     results_of,

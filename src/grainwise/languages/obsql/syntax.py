@@ -57,6 +57,15 @@ class SqlText:
     def refuse(self, node: exp.Expr | None, message: str, hint: str | None = None, code: str = UNSUPPORTED) -> Error:
         return Error(self.at(node, Problem(code, message, hint=hint)))
 
+    def position(self, node: exp.Expr, width: int) -> int | None:
+        """The index of the column that ``ORDER BY 2`` means, among `width`. None if `node` is no whole number."""
+        if not (isinstance(node, exp.Literal) and node.is_int):
+            return None
+        if not 1 <= int(node.name[:9]) <= width:
+            message = f"There is no column {node.name[:12]}: the query has {width}."
+            raise self.refuse(node, message, code="INVALID_ORDER_BY_POSITION")
+        return int(node.name) - 1
+
     def only(self, node: exp.Expr, *parts: str) -> None:
         """Refuse `node` if it has a part that the translation would not read."""
         for name, value in node.args.items():

@@ -22,7 +22,7 @@ from grainwise.sql.nodes import DATED, NULL, NUMERIC
 from grainwise.sql.types import cast
 
 _ANY_VALUE = ("measure", "agg", "aggregate", "sum")
-_SPELLINGS = {"stddev_samp": "stddev", "variance_pop": "var_pop"}
+SPELLINGS = {"stddev_samp": "stddev", "variance_pop": "var_pop"}
 _WINDOWS_ONLY = (exp.Grouping, exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.Rank, exp.DenseRank, exp.Ntile)
 _PARTS = {"isodow": "day_of_week"} | {part: part for part in get_args(DatePart) if part != "day_of_week"}
 
@@ -231,7 +231,7 @@ class Names:
         if inner.kind != "value":
             raise self.source.refuse(node, f"{excerpt(node)} is a new measure.")
         value = self.model.values[inner.name]
-        if (distinct or name not in _ANY_VALUE) and (_SPELLINGS.get(name, name), distinct) != own_aggregate(value):
+        if (distinct or name not in _ANY_VALUE) and (SPELLINGS.get(name, name), distinct) != own_aggregate(value):
             message = f"{excerpt(node)} would mislead: the model says how {value.name!r} is aggregated."
             raise self.source.refuse(node, message, f'Write "{value.name}" or MEASURE("{value.name}").')
         return inner

@@ -16,7 +16,21 @@ from grainwise.model.elements import (
 )
 from grainwise.problems import Error
 from grainwise.sql.dialect import ANSI
-from grainwise.sql.nodes import COUNT_ROWS, NULL, Call, Col, Expr, Lit, all_of, find, over, rewrite, sort, when
+from grainwise.sql.nodes import (
+    COUNT_ROWS,
+    NULL,
+    Call,
+    Col,
+    Expr,
+    Lit,
+    all_of,
+    find,
+    has_window,
+    over,
+    rewrite,
+    sort,
+    when,
+)
 from grainwise.sql.operators import fn_named
 from grainwise.sql.printer import Printer
 from grainwise.sql.types import cast, literal
@@ -100,7 +114,7 @@ class Sql:
         ):
             raise NoSingleExpression("it needs more than one expression")
         read = self.plain(value.input) if value.input else None
-        if read and _has_window(read):
+        if read and has_window(read):
             raise NoSingleExpression("it puts one window over another")
         partition = [self.dimension(name) for name in spec.partition_by]
         time = self.dimension(spec.time_dimension) if spec.time_dimension else None
@@ -167,7 +181,3 @@ def _total(value: Value) -> str:
     if isinstance(value, Metric) or value.aggregate.distinct or value.aggregate.fn not in _TOTALS:
         raise NoSingleExpression(f"the values of {value.name!r} per group do not combine into its value overall")
     return _TOTALS[value.aggregate.fn]
-
-
-def _has_window(expr: Expr) -> bool:
-    return (isinstance(expr, Call) and expr.fn == "over") or any(map(_has_window, expr.args))
