@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import get_args
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from grainwise import limits
-from grainwise.model.schema import DialectName
 from grainwise.problems import Error, Problem
 from grainwise.sql import parsing
+from grainwise.sql.dialects import DIALECTS
 
 
 def one_select(sql: str, usual_dialect: str | None) -> str:
@@ -19,7 +18,7 @@ def one_select(sql: str, usual_dialect: str | None) -> str:
     if len(sql) > limits.SQL_CHARACTERS or "\0" in sql:
         raise _refusal(f"it holds a NUL or more than {limits.SQL_CHARACTERS:,} characters")
     faults = []
-    for dialect in dict.fromkeys((usual_dialect or "duckdb", *get_args(DialectName))):
+    for dialect in dict.fromkeys((usual_dialect or "duckdb", *DIALECTS)):
         try:
             tokens = parsing.tokenize(sql, dialect)
             trees = parsing.parse(sql, dialect, tokens)
@@ -40,7 +39,7 @@ def computes_with(sql: str, column: str) -> bool:
     uses = len(re.findall(rf"(?<!\w){re.escape(column)}(?!\w)", sql, re.IGNORECASE))
     if not uses:
         return False
-    for dialect in get_args(DialectName):
+    for dialect in DIALECTS:
         try:
             tree = parsing.parse(sql, dialect, parsing.tokenize(sql, dialect))[0]
         except parsing.NotSql:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag,
 
 from grainwise.model.shape import LOWER, Name, Scalar, Shape, Whole
 from grainwise.sql.dates import GRAINS
+from grainwise.sql.dialects import DialectName
 from grainwise.sql.types import cast_type
 
 _DURATION = re.compile(r"[1-9]\d*[smhdw]|P(?=\d|T\d)(\d+Y)?(\d+M)?(\d+W)?(\d+D)?(T(\d+H)?(\d+M)?(\d+S)?)?")
@@ -77,9 +78,6 @@ WindowFunction = Literal[
 ]  # fmt: skip
 Reaggregation = Literal[
     "sum", "avg", "min", "max", "count", "median", "percentile_cont", "percentile_disc", "first", "last"
-]
-DialectName = Literal[
-    "bigquery", "clickhouse", "databricks", "dremio", "duckdb", "mysql", "postgres", "snowflake", "trino"
 ]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 Direction = Annotated[Literal["asc", "desc"], LOWER]

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from grainwise import environment
-from grainwise.model.schema import DialectName
 from grainwise.problems import Error, Problem
+from grainwise.sql.dialects import DialectName
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]

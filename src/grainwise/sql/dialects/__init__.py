@@ -2,11 +2,15 @@
 
 from functools import cache
 from importlib import import_module
+from typing import Literal, get_args
 
 from grainwise.problems import Error, unknown
 from grainwise.sql.dialect import Dialect
 
-DIALECTS = ("bigquery", "clickhouse", "databricks", "dremio", "duckdb", "mysql", "postgres", "snowflake", "trino")
+DialectName = Literal[
+    "bigquery", "clickhouse", "databricks", "dremio", "duckdb", "mysql", "postgres", "snowflake", "trino"
+]
+DIALECTS: tuple[str, ...] = get_args(DialectName)
 
 
 @cache
