@@ -29,12 +29,12 @@ KEPT_BYTES = 64 * 2**20
 """Of one session's results, and likewise of its charts."""
 OBSQL_CHARACTERS = 1_000_000
 OBSQL_DEPTH = 30
+"""Brackets within brackets."""
 OBSQL_RELATIONS = 500
 OBSQL_SECONDS = 10
 REREAD_TOKENS = 200_000
 ADDITIONS = 50
 DATE_RANGE_SECONDS = 2
-"""Brackets within brackets."""
 RULE_SAMPLE_ROWS = 10_000
 EXPECTED_ROWS = 10_000
 """Of one example's `expect`, and of each answer that `diff` compares."""

@@ -122,7 +122,7 @@ def _conditions(a: FromItem, b: FromItem) -> Iterator[exp.Expr]:
         ours, theirs = child.relation.home, parent.relation.home
         if ours and ours.table and theirs and theirs.table:
             for link in ours.table.links:
-                if theirs and theirs.table and link.parent == theirs.table.name:
+                if link.parent == theirs.table.name:
                     pairs = zip(link.columns, link.parent_columns, strict=True)
                     yield exp.and_(*(column_of(child, x).eq(column_of(parent, y)) for x, y in pairs))
 

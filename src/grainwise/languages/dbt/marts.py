@@ -41,7 +41,6 @@ class _Node(Struct):
     name: str
     alias: str | None = None
     schema: str | None = None
-    package_name: str = ""
     fqn: list[str] = []
     description: str | None = None
     columns: dict[str, _Column] = {}

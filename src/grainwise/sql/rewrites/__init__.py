@@ -6,7 +6,19 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from grainwise.sql.nodes import Call, Elements, Expr, From, Relation, Select, Statement, UnionAll, rewrite, walk
+from grainwise.sql.nodes import (
+    Call,
+    Elements,
+    Expr,
+    From,
+    Relation,
+    Select,
+    Statement,
+    UnionAll,
+    rewrite,
+    rewrite_all,
+    walk,
+)
 
 
 class Relations:
@@ -38,9 +50,6 @@ def each_select(statement: Statement, change: Callable[[Select, str, Relations],
 def changed(select: Select, change: Callable[[Expr], Expr | None]) -> Select:
     """`select` with each of its expressions rewritten."""
 
-    def each(exprs: tuple[Expr, ...]) -> tuple[Expr, ...]:
-        return tuple([rewrite(expr, change) for expr in exprs])
-
     def source(old: From) -> From:
         if isinstance(old.relation, Elements):
             return replace(old, relation=replace(old.relation, array=rewrite(old.relation.array, change)))
@@ -49,10 +58,12 @@ def changed(select: Select, change: Callable[[Expr], Expr | None]) -> Select:
     return replace(
         select,
         columns=tuple([(rewrite(value, change), name) for value, name in select.columns]),
-        joins=tuple([replace(join, source=source(join.source), on=each(join.on)) for join in select.joins]),
-        where=each(select.where),
-        having=each(select.having),
-        order=each(select.order),
+        joins=tuple(
+            [replace(join, source=source(join.source), on=rewrite_all(join.on, change)) for join in select.joins]
+        ),
+        where=rewrite_all(select.where, change),
+        having=rewrite_all(select.having, change),
+        order=rewrite_all(select.order, change),
     )
 
 
