@@ -252,14 +252,15 @@ def _measure_type(column: CatalogColumn, words: names.Words, is_key: bool) -> tu
 
 def _tables_read(sql: str) -> list[tuple[str, str]]:
     """The schema and name of each. None if the view is in a dialect that does not parse."""
-    from sqlglot import exp, parse_one
-    from sqlglot.errors import SqlglotError
+    from sqlglot import exp
+
+    from grainwise.sql import parsing
 
     try:
-        tree = parse_one(sql, dialect="mysql" if "`" in sql else "duckdb")
-    except (SqlglotError, RecursionError):
+        trees = parsing.parse(sql, "mysql" if "`" in sql else "duckdb")
+    except parsing.NotSql:
         return []
-    return list(dict.fromkeys((table.db, table.name) for table in tree.find_all(exp.Table)))
+    return list(dict.fromkeys((table.db, table.name) for tree in trees for table in tree.find_all(exp.Table)))
 
 
 def _sql_name(name: str) -> str:
