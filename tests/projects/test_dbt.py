@@ -199,3 +199,13 @@ def test_an_offset_of_whole_periods_is_refused_where_a_filter_cuts_one(tmp_path,
     rows = db.query(model, f"{sql} WHERE metric_time__day <= '2024-{whole}'").rows
     unfiltered = dict(db.query(model, sql).rows)
     assert rows and dict(rows) == pytest.approx({period: unfiltered[period] for period, _ in rows})
+
+
+def test_times_of_day_come_in_one_order_in_every_run(tmp_path):
+    def by_second(manifest):
+        for dimension in (each for model in manifest["semantic_models"] for each in model["dimensions"]):
+            if dimension["type"] == "time":
+                dimension["type_params"]["time_granularity"] = "second"
+
+    timed = ["metric_time__second", "metric_time__minute", "metric_time__hour"]
+    assert [name for name in changed(tmp_path, change=by_second).dimensions if name in timed] == timed

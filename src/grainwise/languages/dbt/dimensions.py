@@ -97,7 +97,7 @@ class Dimensions:
         if is_suffixed or all(column.get("abstractType") != "timestamp" for column in columns.values()):
             return
         finest = min(GRAINS.index(column.get("grain", "second")) for column in columns.values())
-        for grain in (each for each in SUB_DAY if GRAINS.index(each) >= finest):
+        for grain in (each for each in GRAINS[finest:] if each in SUB_DAY):
             for member, column in columns.items():
                 timed = member.column
                 if column["abstractType"] == "date":
