@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from itertools import pairwise
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -206,11 +205,6 @@ def _is_plain_setting(call: exp.Func) -> bool:
 
 
 def _without_comments(sql: str, tokens: list[Token], dialect: str) -> str:
-    edges = [(-1, -1), *((token.start, token.end) for token in tokens), (len(sql), len(sql))]
-    parts: list[str] = []
-    for (_, before), (start, end) in pairwise(edges):
-        gap = sql[before + 1 : start]
-        if dialect == "mysql" and _LIVE_COMMENT.search(gap):
-            raise Refused("not_read_only", "MySQL runs the text inside /*! ... */.", "Write it as plain SQL.")
-        parts += re.sub(r"[^\n]", " ", gap) if gap.strip() else gap, sql[max(start, before + 1) : end + 1]
-    return "".join(parts).strip()
+    if dialect == "mysql" and any(_LIVE_COMMENT.search(gap) for gap, _ in parsing.gaps_and_words(sql, tokens)):
+        raise Refused("not_read_only", "MySQL runs the text inside /*! ... */.", "Write it as plain SQL.")
+    return parsing.without_comments(sql, tokens).strip()

@@ -6,14 +6,12 @@ Only SQL that can read nothing else is understood. Its rows come from named tabl
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from sqlglot import Dialect, exp
-from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from grainwise.sql import parsing
 from grainwise.sql.functions import CATALOG
@@ -72,7 +70,7 @@ def read_sql(sql: str, dialect: str, functions: frozenset[str]) -> Reading:
             raise NotUnderstood(f"holds {node.sql(dialect).partition('(')[0][:40]!r}, which may read any table")
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier) and not _is_of_with(node, dialect):
             reads.append(_read(node, dialect))
-    return Reading(_without_comments(sql, tokens), tuple(reads))
+    return Reading(parsing.without_comments(sql, tokens).rstrip(), tuple(reads))
 
 
 def _is_understood(node: exp.Expr, dialect: str, functions: frozenset[str]) -> bool:
@@ -129,13 +127,3 @@ def _read(node: exp.Table, dialect: str) -> Read:
     start = min(part.meta["start"] for part in node.parts)
     end = max(part.meta["end"] for part in node.parts) + 1
     return Read(Table(node.name, node.db, node.catalog), start, end, "" if node.alias else node.this.sql(dialect))
-
-
-def _without_comments(sql: str, tokens: Sequence[Token]) -> str:
-    """Every token stays in its place."""
-    edges = [(-1, -1), *((token.start, token.end) for token in tokens)]
-    parts = []
-    for (_, before), (start, end) in pairwise(edges):
-        parts.append(re.sub(r"\S", " ", sql[before + 1 : start]))
-        parts.append(sql[max(start, before + 1) : end + 1])
-    return "".join(parts)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from typing import Literal
 
 from sqlglot import Dialect, Parser, exp
@@ -80,6 +82,19 @@ def conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
             stack.append(node.this)
         else:
             yield node
+
+
+def gaps_and_words(sql: str, tokens: Sequence[Token]) -> Iterator[tuple[str, str]]:
+    """The whole text in pieces: the spaces and comments before each token, and that token as it is written."""
+    edges = [(-1, -1), *((token.start, token.end) for token in tokens), (len(sql), len(sql))]
+    for (_, before), (start, end) in pairwise(edges):
+        yield sql[before + 1 : start], sql[max(start, before + 1) : end + 1]
+
+
+def without_comments(sql: str, tokens: Sequence[Token]) -> str:
+    """With blanks for all that lies between `tokens`, so that each stays in its place."""
+    pieces = gaps_and_words(sql, tokens)
+    return "".join([(re.sub(r"[^\n]", " ", gap) if gap.strip() else gap) + word for gap, word in pieces])
 
 
 def span_at(sql: str, start: int, length: int = 1, file: str = "<sql>") -> Span:
