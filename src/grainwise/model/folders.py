@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-
 from grainwise import limits
 from grainwise.model.document import Document
+from grainwise.model.shape import standard_key
 from grainwise.problems import Error, Keys, Problem
 
 _ENDINGS = (".yaml", ".yml", ".json")
@@ -85,7 +84,7 @@ def _add_file(folder: Folder, document: Document, root: Path) -> None:
         raise document.error([Problem("YAML_PARSE_ERROR", message, hint="Move other files out of the folder.")])
     beside = Path(document.file).parent
     for written, value in document.data.items():
-        key = to_camel(written) if "_" in written else written
+        key = standard_key(written)
         if key == "inherits" and isinstance(value, str):
             value = os.path.abspath(beside / value)
         elif key == "extends" and isinstance(value, list):

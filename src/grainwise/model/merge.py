@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-
 from grainwise import limits
 from grainwise.model.document import Document
 from grainwise.model.folders import read_model
+from grainwise.model.shape import standard_key
 from grainwise.problems import Error, Keys, Problem, warning
 
 _BY_NAME = ("dataObjects", "dimensions", "measures", "metrics", "rules", "rollups", "parameters", "views", "settings")
@@ -43,7 +42,7 @@ class Layers:
     def add(self, document: Document) -> None:
         first = not self.data
         for written, value in _mapping(document).items():
-            key = to_camel(written) if "_" in written and to_camel(written) not in document.data else written
+            key = written if standard_key(written) in document.data else standard_key(written)
             old = self.data.get(key)
             if value is None or key in ("extends", "inherits"):
                 continue

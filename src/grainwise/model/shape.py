@@ -36,6 +36,11 @@ class Shape(BaseModel):
 S = TypeVar("S", bound=Shape)
 
 
+def standard_key(written: str) -> str:
+    """``data_objects`` is ``dataObjects``."""
+    return to_camel(written) if "_" in written else written
+
+
 def _scalar(value: object) -> object:
     if isinstance(value, float | Decimal) and not (Decimal(value).is_finite() and abs(Decimal(value).adjusted()) < 400):
         raise ValueError("must be a finite number")
@@ -118,7 +123,7 @@ def _problem(shape: type[Shape], fault: ErrorDetails, code_at: Callable[[Keys], 
 def _example(keys: Keys) -> str | None:
     """A form that works, for the part of a query that `keys` lead to."""
     names = [key for key in keys if isinstance(key, str)]
-    example = _EXAMPLES.get(to_camel(names[-1]) if "_" in names[-1] else names[-1]) if names else None
+    example = _EXAMPLES.get(standard_key(names[-1])) if names else None
     return example and f"Write {example}."
 
 
