@@ -22,7 +22,7 @@ def add_grain_suffixes(model: SemanticModel) -> None:
         is_cut = dimension.spec.time_grain and not dimension.spec.shared
         if dimension.source.type not in DATED or is_cut or "." in dimension.name:
             continue
-        own = dimension.spec.time_grain or declared_grain(dimension)
+        own = declared_grain(dimension)
         grains = [grain for grain in _GRAINS if not own or calendar.nests(own, grain)]
         for grain in grains:
             spec = dimension.spec.model_copy(update={"time_grain": grain, "hidden": True, "label": None})

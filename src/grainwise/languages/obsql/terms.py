@@ -13,7 +13,7 @@ from sqlglot import exp
 from grainwise.languages.obsql import CATALOG, TABLE
 from grainwise.languages.obsql.literals import type_named
 from grainwise.languages.obsql.syntax import SqlText, excerpt
-from grainwise.model.dimensions import at_grain, has_part
+from grainwise.model.dimensions import at_grain, declared_grain, has_part
 from grainwise.model.elements import Measure, SemanticModel, Value
 from grainwise.model.schema import DatePart
 from grainwise.model.views import name_in
@@ -247,8 +247,7 @@ class Names:
     def own_grain(self, node: exp.Expr, term: Term) -> str | None:
         if term.kind != "dimension" or term.name not in self.model.dimensions:
             raise self.source.refuse(node, f"Only a dimension has a time grain, and {term.name!r} is none.")
-        dimension = self.model.dimensions[term.name]
-        return term.grain or dimension.spec.time_grain or dimension.column.grain
+        return term.grain or declared_grain(self.model.dimensions[term.name])
 
     def part(self, node: exp.Expr, term: Term, word: str) -> Term:
         own = self.own_grain(node, term)

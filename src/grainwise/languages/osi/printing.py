@@ -15,22 +15,9 @@ from grainwise.model.elements import (
     Value,
 )
 from grainwise.problems import Error
+from grainwise.sql.aggregates import Aggregate
 from grainwise.sql.dialect import ANSI
-from grainwise.sql.nodes import (
-    COUNT_ROWS,
-    NULL,
-    Call,
-    Col,
-    Expr,
-    Lit,
-    all_of,
-    find,
-    has_window,
-    over,
-    rewrite,
-    sort,
-    when,
-)
+from grainwise.sql.nodes import NULL, Call, Col, Expr, all_of, find, has_window, over, rewrite, sort, when
 from grainwise.sql.operators import fn_named
 from grainwise.sql.printer import Printer
 from grainwise.sql.types import cast, literal
@@ -151,7 +138,7 @@ class Sql:
             return Call("count", (when(condition, owner.stored(owner.primary_key)[0]),), "int")
         if len(self.model.objects) > 1:
             raise NoSingleExpression(f"{home!r} has no one-column primary key to count")
-        return COUNT_ROWS if condition == all_of(()) else Call("count", (when(condition, Lit(1, "int")),), "int")
+        return Aggregate("count", ()).call(condition)
 
     def window(self, metric: Metric, read: Expr | None, partition: list[Expr], time: Expr | None) -> Expr:
         spec = metric.spec
