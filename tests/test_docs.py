@@ -18,6 +18,13 @@ from tests.support import ROOT, cli
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
+def shows(output, line):
+    """A number must be there whole: "7" is not shown by "17", "-7" or "7.5"."""
+    start = r"(?<![\d.-])" if line[:1].isdigit() else ""
+    end = r"(?!\.?\d)" if line[-1:].isdigit() else ""
+    return line == "..." or re.search(start + re.escape(line) + end, output)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text = page.read_text(encoding="utf-8")
@@ -33,7 +40,8 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
             exec(compile(block, page.name, "exec"), names)
-        elif language == "yaml" and (named := re.match(r"# ([\w.-]+\.yaml)\n", block)):
+        elif language == "yaml" and (named := re.match(r"# ([\w./-]+\.yaml)\n", block)):
+            (tmp_path / named[1]).parent.mkdir(exist_ok=True)
             (tmp_path / named[1]).write_text(block, encoding="utf-8")
         elif language == "console":
             for step in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
@@ -43,7 +51,7 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
                 assert program == "grainwise"
                 assert shown or done.returncode == 0, done.stderr
                 for line in shown:
-                    assert line.strip() == "..." or line.strip() in done.stdout + done.stderr, done.stdout + done.stderr
+                    assert shows(done.stdout + done.stderr, line.strip()), f"{line}\n\n{done.stdout}{done.stderr}"
 
 
 def test_links_to_sections_lead_somewhere():
