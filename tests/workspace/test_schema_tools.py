@@ -26,7 +26,7 @@ def test_the_listing_is_short(tools):
 
 def test_connecting_and_discovering(tools, source):
     assert tools.json("list_databases")["databases"][0]["type"] == ("postgresql" if "://" in str(source) else "duckdb")
-    handle = re.search(r"ob_\w+", tools.text("connect_database"))[0]
+    handle = re.search(r"Connection: (ob_\w+)", tools.text("connect_database"))[1]
     [schema] = tools.json("list_schemas", connection=handle)
     found = tools.json("discover_schema")
     assert (found["schema"], found["table_count"]) == (schema, 6)

@@ -81,7 +81,7 @@ def connect_database(caller: Caller, args: Connect) -> Output:
     lines = [
         f"Connected to {engine.dialect}.",
         f"Working schema: {connection.schema() or 'none'}",
-        f"SourceView: {handle}",
+        f"Connection: {handle}",
     ]
     if caller.shares_session:
         lines.append("Others share this server, so pass that handle as 'connection' in every call.")
