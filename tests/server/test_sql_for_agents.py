@@ -45,6 +45,12 @@ def test_both_tools_take_it_and_reply_with_rows_once(ann, tool, key):
     assert reply.structured_content is None and all(data.values())
 
 
+def test_an_answer_with_no_rows_is_still_the_model_s(ann):
+    reply = ann.json("execute_sql_query", sql_query="SELECT Channel, Units FROM model WHERE Channel = 'wbe'")
+    assert (reply["success"], reply["rows"]) == (True, [])
+    assert "No 'Channel' matches 'wbe'" in reply["warnings"][0]
+
+
 def test_a_view_is_a_table_and_where_sets_a_parameter(ann):
     [[units, plain]] = ann.json("execute_query", sql="SELECT Units, Scaled FROM sales")["rows"]
     sql = 'SELECT a.s, b.s, n FROM (SELECT Scaled s FROM sales WHERE "Rate" = 3) a, (SELECT Scaled s, count(*) n FROM Sales) b'

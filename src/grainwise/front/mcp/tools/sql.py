@@ -36,7 +36,8 @@ def execute_sql_query(caller: Caller, args: SqlQuery) -> Reply:
     try:
         if not 1 <= args.limit <= limits.SQL_ROWS:
             raise Error.of("INVALID_LIMIT", f"limit must be from 1 to {limits.SQL_ROWS}.")
-        if result := on_model.answer(caller, args.sql_query, args.model_id, args.limit):
+        result = on_model.answer(caller, args.sql_query, args.model_id, args.limit)
+        if result is not None:
             return _reply(caller, result, sql_replies.answer(result, Check(), allowed=False))
         check = guarded.check_for(caller, args.sql_query)
         if allowed and check.verdict == "trap":
