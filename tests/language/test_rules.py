@@ -41,6 +41,12 @@ def test_the_limit_cuts_the_sample_and_not_the_count(db):
     assert (len(outcome.result), outcome.count) == (1, 3)
 
 
+def test_a_rule_that_finds_nothing_still_has_its_columns(db):
+    model = fixture_model(rules={"Huge": {"grain": ["Name"], "condition": {**BIG, "value": 10**9}}})
+    found = db.evaluate_rule(model, "Huge").to_dict()
+    assert (found["columns"], found["rows"]) == (["Name", "Rev"], [])
+
+
 def test_a_report_carries_on_past_a_rule_that_cannot_run(db):
     report = db.evaluate_rules(MODEL)
     assert report.summary == {"total": 5, "executed": 4, "compiled": 0, "skipped": 0, "failed": 1, "with_findings": 4}

@@ -41,7 +41,7 @@ class Outcome:
         return str(self.head["name"])
 
     def to_dict(self) -> dict[str, Any]:
-        sample = self.result.to_dict() if self.result else {}
+        sample = {} if self.result is None else self.result.to_dict()
         return {
             **self.head,
             "status": self.status,
