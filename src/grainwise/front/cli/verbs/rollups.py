@@ -14,8 +14,6 @@ import yaml
 
 from grainwise.front.cli import options, output
 from grainwise.model.document import Document
-from grainwise.problems import Error
-from grainwise.service.models.projects import load_file
 from grainwise.service.query import compiling, rollups
 from grainwise.service.query.rollup_advice import suggest_rollups
 
@@ -44,10 +42,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    path = options.model_path(args)
-    if not path:
-        raise Error.of("INVALID_ARGUMENT", "No model is named.", "Name its file with -m.")
-    model = load_file(path)
+    model = options.read_model(args, as_written=True)
     if args.action == "suggest":
         found, warnings = suggest_rollups(model, Document.read(args.queries).data if args.queries else None)
         print(yaml.safe_dump({"rollups": found}, sort_keys=False, default_flow_style=None, allow_unicode=True), end="")
