@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import duckdb
@@ -133,6 +134,8 @@ def test_suggested_rollups_answer_their_queries(tmp_path):
     assert "query 3" in done.stderr
     (path := tmp_path / "shop.yaml").write_text(SHOP_MODEL.read_text() + done.stdout)
     assert cli("rollups", "build", path, "--db", SHOP_DATA).stdout.count("fresh") == 2
+    listed = json.loads(cli("rollups", "status", path, "--db", SHOP_DATA, "-f", "json").stdout)
+    assert [each["state"] for each in listed] == ["fresh", "fresh"]
     with grainwise.connect(SHOP_DATA) as db:
         assert [len(read(db.query(grainwise.load_model(path), query))) for query in queries] == [2, 1, 0]
 

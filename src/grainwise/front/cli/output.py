@@ -55,7 +55,10 @@ def write_rows(columns: Sequence[Column], rows: list[Row], format: str) -> None:
 
 
 def write_records(records: Sequence[Mapping[str, Any]], names: Sequence[str], format: str) -> None:
-    """The keys `names` of each record, as a table, CSV or TSV."""
+    """The keys `names` of each record, in any of the `FORMATS`."""
+    if format == "json":
+        write_json([{name: record[name] for name in names} for record in records])
+        return
     cells = ([record[name] for name in names] for record in records)
     rows = [tuple(", ".join(cell) if isinstance(cell, list) else text_value(cell) for cell in row) for row in cells]
     write_rows([Column(name) for name in names], rows, format)

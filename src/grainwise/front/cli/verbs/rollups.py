@@ -50,8 +50,8 @@ def run(args: Namespace) -> None:
     elif args.action == "status":
         with closing(options.open_source(args.db, args.dialect)) as source:
             listed = [*rollups.statuses(source, model), *rollups.automatic_statuses(source, model)]
-        if listed:
-            names = _COLUMNS + _USE if listed[-1].where == "automatic" else _COLUMNS
+        if listed or args.format == "json":
+            names = _COLUMNS + _USE if any(each.where == "automatic" for each in listed) else _COLUMNS
             output.write_records(list(map(asdict, listed)), names, args.format)
         else:
             output.note("The model declares no roll-ups, and no running process holds an automatic one.")
