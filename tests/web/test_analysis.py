@@ -255,4 +255,5 @@ def test_the_editor_marks_what_loads_and_is_wrong(api, folder, written, edited, 
     text = (folder / "roastery.obml.yaml").read_text().replace(written, edited)
     found = api.ask("/v1/workbench/check", {"text": text})
     problems = [*found["errors"], *found["warnings"]]
-    assert [problem for problem in problems if doubt in problem["message"] and problem["span"]], problems
+    [marked] = [problem for problem in problems if doubt in problem["message"]]
+    assert marked["span"]

@@ -34,7 +34,7 @@ CODES = {
     "DATA_OBJECT_PARSE_ERROR": Code("A data object or a column lacks a key, or has keys that exclude each other."),
     "DEFINITION_TOO_DEEP": Code("Definitions build on one another past the limit. Flatten some of them."),
     "DIMENSION_PARSE_ERROR": Code("A dimension lacks dataObject or column, or a key has a value it cannot take."),
-    "DOUBTFUL_DEFINITION": Code("The editor doubts a line that loads: a sum of text, say, or an example that fails."),
+    "DOUBTFUL_DEFINITION": Code("The editor doubts a line that loads: a number format with no digit."),
     "DUPLICATE_CONCEPT_MAPPING": Code("One concept is mapped twice in the same way. Remove the repeat."),
     "CANNOT_RECORD": Code("An answer cannot be written into the model's file. Add the example's expect by hand."),
     "JOIN_KEY_TYPES": Code("A join compares columns of unlike types. Check the columns, or convert one."),

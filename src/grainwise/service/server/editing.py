@@ -49,11 +49,8 @@ def check(caller: Caller, text: str, chosen: Chosen | None = None) -> Validation
         model = _loaded(text, chosen)
     except Error as error:
         return Validation(list(error.problems), [])
-    found = Validation([], list(model.warnings), model)
-    if caller.connected:
-        found = validate_against(caller.source.engine, model)
-    known = {problem.keys for problem in (*found.errors, *found.warnings)}
-    more = [model.locate(problem) for problem in doubts(model) if problem.keys not in known]
+    found = validate_against(caller.source.engine if caller.connected else None, model)
+    more = map(model.locate, doubts(model))
     return Validation(found.errors, [*found.warnings, *more], model)
 
 
