@@ -257,3 +257,12 @@ def test_the_editor_marks_what_loads_and_is_wrong(api, folder, written, edited, 
     problems = [*found["errors"], *found["warnings"]]
     [marked] = [problem for problem in problems if doubt in problem["message"]]
     assert marked["span"]
+
+
+def test_the_editor_shows_the_draft_with_the_names_that_were_applied(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("OUTPUT_DIR", str(tmp_path))
+    names = {"classes": [{"original_name": "customers", "suggested_name": "Stockist"}]}
+    with served(folder / "data") as server:
+        server.ask("/v1/mcp/tools/apply_semantic_names", {"suggestions": names})
+        assert "Stockist" in server.ask("/v1/join-graph")["nodes"]
+        assert "Stockist" in grainwise.parse_model(server.ask("/v1/source")["text"]).to_dict()["dataObjects"]

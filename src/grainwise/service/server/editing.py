@@ -31,14 +31,14 @@ def may_save(chosen: Chosen) -> bool:
 def text_of(chosen: Chosen) -> str:
     """As it was written, where there is one text."""
     from grainwise.model.writing import to_yaml
-    from grainwise.service.source.discovery import Discovery
+    from grainwise.service.workspace.view import view_of
 
     caller = chosen.caller
     caller.require_unrestricted("the model's source")
     if path := own_file(chosen):
         return read_text(path)
     if chosen.id == DRAFT and not caller.host.single:
-        return caller.source.part(Discovery).draft().text
+        return view_of(caller.source, caller.owner).draft().text
     return to_yaml(chosen.model.spec.to_dict())
 
 
