@@ -266,3 +266,12 @@ def test_the_editor_shows_the_draft_with_the_names_that_were_applied(folder, tmp
         server.ask("/v1/mcp/tools/apply_semantic_names", {"suggestions": names})
         assert "Stockist" in server.ask("/v1/join-graph")["nodes"]
         assert "Stockist" in grainwise.parse_model(server.ask("/v1/source")["text"]).to_dict()["dataObjects"]
+
+
+def test_the_findings_of_a_rule_with_a_slash_in_its_name_are_exported(folder):
+    model = grainwise.load_model(folder / "roastery.obml.yaml").to_dict()
+    model["rules"] = {"Web/App": {"condition": {"field": "Channel", "op": "=", "value": "web"}}}
+    with served(folder / "data") as server:
+        models = f"{server.session()}/models"
+        model_id = server.ask(models, {"model_json": model})["model_id"]
+        assert server.ask(f"{models}/{model_id}/rules/Web%2FApp/csv", {}).endswith("Channel\nweb\n")

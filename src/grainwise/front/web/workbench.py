@@ -156,7 +156,7 @@ def export_rows(chosen: Chosen, body: RowsBody) -> Any:
     return _csv(part.result)
 
 
-@route("POST", f"{MODEL}/rules/{{name}}/csv")
+@route("POST", f"{MODEL}/rules/{{name:path}}/csv")
 def export_findings(chosen: Chosen, name: str) -> Any:
     """A rule's findings, as CSV."""
     return _csv(answers.execute(chosen, rules.rule_query(chosen.model, name), usual_rows=limits.REPLY_ROWS).result)
