@@ -6,6 +6,7 @@ import ssl
 from typing import Any, NamedTuple, NoReturn
 
 from grainwise.problems import Error
+from grainwise.service.settings import Settings
 
 
 class Pem(NamedTuple):
@@ -16,6 +17,15 @@ class Pem(NamedTuple):
 
     def fault(self, reason: str) -> Error:
         return Error.of("INVALID_SETTING", f"{self.setting} ({self.path}) {reason}.")
+
+
+def pems_in(settings: Settings, *names: str) -> list[Pem]:
+    return [Pem(name, getattr(settings, name.lower())) for name in names]
+
+
+def server_pems(settings: Settings, prefix: str) -> list[Pem]:
+    """One listener's certificate, key and CA of clients."""
+    return pems_in(settings, f"{prefix}_TLS_CERT", f"{prefix}_TLS_KEY", f"{prefix}_TLS_CLIENT_CA")
 
 
 def server_context(certificate: Pem, key: Pem, client_ca: Pem) -> ssl.SSLContext | None:

@@ -35,7 +35,7 @@ class Login(flight.ServerMiddlewareFactory):  # type: ignore[misc]
     def __init__(self, host: Host) -> None:
         self.host = host
         settings = host.settings
-        has_own = bool(host.auth.keys or host.auth.tokens)
+        has_own = host.auth.needs_secret
         self.token = "" if has_own else settings.flight_api_token
         """Stands in where the server has no keys or tokens of its own."""
         if settings.flight_auth_mode == "token" and not (has_own or self.token):

@@ -14,15 +14,14 @@ import pyarrow
 from pyarrow import flight
 
 from grainwise import codes, limits
-from grainwise.environment import bad_setting
 from grainwise.front.flight import metadata, statements
 from grainwise.front.flight.login import Handshake, Login
 from grainwise.front.flight.messages import MESSAGES, pack, unpack
 from grainwise.front.flight.statements import Answer, Handle
 from grainwise.front.flight.tickets import Tickets
 from grainwise.front.logs import log
-from grainwise.front.rest.listening import addresses_of, is_local, listening_sockets
-from grainwise.front.tls import Pem, server_context
+from grainwise.front.rest.listening import guarded_port
+from grainwise.front.tls import server_pems
 from grainwise.front.workers import Workers
 from grainwise.languages.obsql.syntax import no_writes
 from grainwise.problems import Error
@@ -44,27 +43,16 @@ _BY_STATUS = {
 
 class FlightListener:
     def __init__(self, host: Host, workers: Workers) -> None:
-        """Refuses to be reachable from other machines by anyone at all."""
         settings = host.settings
-        names = "FLIGHT_TLS_CERT", "FLIGHT_TLS_KEY", "FLIGHT_TLS_CLIENT_CA"
-        certificate, key, client_ca = (Pem(name, getattr(settings, name.lower())) for name in names)
-        has_tls = bool(server_context(certificate, key, client_ca))
         login = Login(host)
-        addresses = addresses_of(settings.flight_host, settings.flight_port)
-        if not (login.has_password or client_ca.path):
-            if host.auth.certificates:
-                raise bad_setting("flight_tls_client_ca", "must be set, since callers are known by their certificates")
-            if not is_local(addresses):
-                message = f"Flight SQL on {settings.flight_host} would let anyone query the data."
-                raise Error.of("AUTH_REQUIRED", message, "Set API_KEYS, or FLIGHT_TLS_CLIENT_CA.")
-        if not (is_local(addresses) or has_tls):
-            log.warning("Flight clients will cross the network in clear text. Set FLIGHT_TLS_CERT and FLIGHT_TLS_KEY.")
-        # gRPC does not say why it cannot listen.
-        for probe in listening_sockets(addresses, "FLIGHT_PORT"):
+        sockets, tls = guarded_port(host, "Flight SQL", "FLIGHT", login.has_password)
+        certificate, key, client_ca = server_pems(settings, "FLIGHT")
+        # gRPC opens its own, and does not say why it cannot listen.
+        for probe in sockets:
             probe.close()
         name = f"[{settings.flight_host}]" if ":" in settings.flight_host else settings.flight_host
-        options: dict[str, Any] = {"location": f"grpc+{'tls' if has_tls else 'tcp'}://{name}:{settings.flight_port}"}
-        if has_tls:
+        options: dict[str, Any] = {"location": f"grpc+{'tls' if tls else 'tcp'}://{name}:{settings.flight_port}"}
+        if tls:
             options["tls_certificates"] = [(Path(certificate.path).read_bytes(), Path(key.path).read_bytes())]
         if client_ca.path:
             options |= {"verify_client": True, "root_certificates": Path(client_ca.path).read_bytes()}

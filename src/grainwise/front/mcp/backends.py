@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from grainwise.db.cache import digest
 from grainwise.front.logs import log
-from grainwise.front.tls import Pem
+from grainwise.front.tls import pems_in
 from grainwise.front.workers import Workers
 from grainwise.problems import Error
 from grainwise.service.logs import audited
@@ -102,9 +102,7 @@ class Remote(Backend):
     def __init__(self, settings: Settings, offered: str) -> None:
         from grainwise.front.client import Client
 
-        tls = (
-            Pem(name, getattr(settings, name.lower())) for name in ("API_CA_CERT", "API_CLIENT_CERT", "API_CLIENT_KEY")
-        )
+        tls = pems_in(settings, "API_CA_CERT", "API_CLIENT_CERT", "API_CLIENT_KEY")
         url = ("API_BASE_URL", settings.api_base_url)
         key = ("API_KEY", settings.api_key)
         self.client = Client(url, key, settings.api_key_header, settings.api_timeout, *tls)

@@ -13,15 +13,13 @@ from contextlib import suppress
 from threading import Lock, Thread
 
 from grainwise import limits
-from grainwise.environment import bad_setting
 from grainwise.front.logs import log
 from grainwise.front.pgwire.connection import Connection
 from grainwise.front.pgwire.errors import report
 from grainwise.front.pgwire.login import CANCEL, Login, opening, startup_options
 from grainwise.front.pgwire.session import ClientSession
 from grainwise.front.pgwire.wire import Wire, int32
-from grainwise.front.rest.listening import addresses_of, is_local, listening_sockets
-from grainwise.front.tls import Pem, server_context
+from grainwise.front.rest.listening import guarded_port
 from grainwise.problems import Error
 from grainwise.service.server.host import Host
 from grainwise.service.server.sessions import Identity
@@ -31,26 +29,10 @@ _WATCH_SECONDS = 0.5
 
 class PostgresListener:
     def __init__(self, host: Host) -> None:
-        """Refuses to be reachable from other machines by anyone at all."""
         self.host = host
         settings = host.settings
-        names = "PGWIRE_TLS_CERT", "PGWIRE_TLS_KEY", "PGWIRE_TLS_CLIENT_CA"
-        self.tls = server_context(*(Pem(name, getattr(settings, name.lower())) for name in names))
         self.login = Login(host.auth, settings.pgwire_auth_mode == "password")
-        addresses = addresses_of(settings.pgwire_host, settings.pgwire_port)
-        has_password = bool(host.auth.keys or host.auth.tokens)
-        if not (has_password or settings.pgwire_tls_client_ca):
-            if host.auth.certificates:
-                raise bad_setting("pgwire_tls_client_ca", "must be set, since callers are known by their certificates")
-            # A proxy that authenticates HTTP does nothing for this port.
-            if not is_local(addresses):
-                message = f"The PostgreSQL protocol on {settings.pgwire_host} would let anyone query the data."
-                raise Error.of("AUTH_REQUIRED", message, "Set API_KEYS, or PGWIRE_TLS_CLIENT_CA.")
-        if not (is_local(addresses) or self.tls):
-            log.warning(
-                "PostgreSQL clients will cross the network in clear text. Set PGWIRE_TLS_CERT and PGWIRE_TLS_KEY."
-            )
-        self.sockets = listening_sockets(addresses, "PGWIRE_PORT")
+        self.sockets, self.tls = guarded_port(host, "The PostgreSQL protocol", "PGWIRE", host.auth.needs_secret)
         self.port: int = self.sockets[0].getsockname()[1]
         self._lock = Lock()
         self._numbers = itertools.count(1)

@@ -61,7 +61,7 @@ class Login:
     def __init__(self, auth: Authenticator, in_clear: bool) -> None:
         self.auth = auth
         self.salt = secrets.token_bytes(16)
-        self.in_clear = bool(auth.keys or auth.tokens) and (in_clear or not auth.keys)
+        self.in_clear = auth.needs_secret and (in_clear or not auth.keys)
 
     def check(self, wire: Wire) -> Callable[[], Identity]:
         """Returns how to identify the caller before each statement: a token can expire while they are connected."""

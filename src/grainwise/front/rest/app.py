@@ -100,7 +100,7 @@ def build_app(host: Host, site: Site) -> FastAPI:
         described = [*(route.built for route in routes), *app.routes]
         document = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=described)
         document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
-        return document | ({"security": [{"bearer": []}]} if host.auth.keys or host.auth.tokens else {})
+        return document | ({"security": [{"bearer": []}]} if host.auth.needs_secret else {})
 
     vars(app)["openapi"] = openapi
     _add_heartbeat(app, host)

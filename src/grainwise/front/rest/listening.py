@@ -8,6 +8,7 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
+from ssl import SSLContext
 from typing import Any
 
 import uvicorn
@@ -20,14 +21,16 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from grainwise import environment, limits
+from grainwise.environment import bad_setting
 from grainwise.front.logs import log
 from grainwise.front.mcp.backends import Backend
 from grainwise.front.rest.errors import json_response
 from grainwise.front.rest.gate import METADATA_PATH, Gate, Metrics, is_loopback
-from grainwise.front.tls import Pem, server_context, subject_of
+from grainwise.front.tls import server_context, server_pems, subject_of
 from grainwise.front.workers import Workers
 from grainwise.problems import Error
 from grainwise.service.server.auth import Authenticator
+from grainwise.service.server.host import Host
 from grainwise.service.settings import Settings
 
 _DRAIN_SECONDS = 25
@@ -70,17 +73,16 @@ class Site:
     def bind(self, host: str, port: int) -> Listener:
         """Refuses to be reachable from other machines by anyone at all."""
         settings = self.settings
-        names = "API_TLS_CERT", "API_TLS_KEY", "API_TLS_CLIENT_CA"
-        tls = server_context(*(Pem(name, getattr(settings, name.lower())) for name in names))
-        found = addresses_of(host, port)
-        local = is_local(found)
+        tls = server_context(*server_pems(settings, "API"))
+        found = _addresses_of(host, port)
+        local = _is_local(found)
         if not (local or settings.mcp_behind_proxy):
             if self.auth.mode == "none":
                 hint = "Set API_KEYS or MCP_AUTH=jwt. If a proxy authenticates, set MCP_BEHIND_PROXY=true."
                 raise Error.of("AUTH_REQUIRED", f"Listening on {host} would let anyone query the data.", hint)
             if not tls and "K_SERVICE" not in environment.VARIABLES:
                 log.warning("Credentials will cross the network in clear text. Set API_TLS_CERT and API_TLS_KEY.")
-        return Listener(self, host, listening_sockets(found, "--port"), tls, local and not settings.mcp_behind_proxy)
+        return Listener(self, host, _listening_sockets(found, "--port"), tls, local and not settings.mcp_behind_proxy)
 
     def _transports(self) -> Any:
         return import_module("grainwise.front.mcp.http").Transports(self.backend, self.settings)
@@ -174,18 +176,42 @@ class _Deferred:
         await self.app(scope, receive, send)
 
 
-def addresses_of(host: str, port: int) -> list[Any]:
+def guarded_port(
+    host: Host, protocol: str, prefix: str, has_password: bool
+) -> tuple[list[socket.socket], SSLContext | None]:
+    """The sockets and TLS of a listener beside HTTP, whose settings start with `prefix`.
+
+    Refuses to be reachable from other machines by anyone at all. A proxy that authenticates HTTP does nothing here.
+    """
+    certificate, key, client_ca = server_pems(host.settings, prefix)
+    tls = server_context(certificate, key, client_ca)
+    name, port = (getattr(host.settings, f"{prefix.lower()}_{part}") for part in ("host", "port"))
+    addresses = _addresses_of(name, port)
+    if not (has_password or client_ca.path):
+        if host.auth.certificates:
+            raise bad_setting(client_ca.setting, "must be set, since callers are known by their certificates")
+        if not _is_local(addresses):
+            message = f"{protocol} on {name} would let anyone query the data."
+            raise Error.of("AUTH_REQUIRED", message, f"Set API_KEYS, or {client_ca.setting}.")
+    if not (_is_local(addresses) or tls):
+        log.warning(
+            "%s will cross the network in clear text. Set %s and %s.", protocol, certificate.setting, key.setting
+        )
+    return _listening_sockets(addresses, f"{prefix}_PORT"), tls
+
+
+def _addresses_of(host: str, port: int) -> list[Any]:
     try:
         return socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
     except (OSError, UnicodeError) as error:
         raise Error.of("INVALID_SETTING", f"Cannot listen on {host!r}: there is no such address.") from error
 
 
-def is_local(found: list[Any]) -> bool:
+def _is_local(found: list[Any]) -> bool:
     return all(is_loopback(str(address[0])) for *_, address in found)
 
 
-def listening_sockets(found: list[Any], option: str) -> list[socket.socket]:
+def _listening_sockets(found: list[Any], option: str) -> list[socket.socket]:
     """IPv4 first. A machine may name an IPv6 address that it cannot use, so only the first must work."""
     (family, address), *others = sorted({(family, address) for family, *_, address in found})
     try:

@@ -40,6 +40,11 @@ class Authenticator:
         self._by_hash = {_hashed(key): identity for key, identity in self.keys.items()}
 
     @property
+    def needs_secret(self) -> bool:
+        """Whether a caller must show a key or a token."""
+        return bool(self.keys or self.tokens)
+
+    @property
     def mode(self) -> str:
         if self.keys:
             return "api_key"
@@ -49,7 +54,7 @@ class Authenticator:
 
     def identify(self, secret: str | None, subject: str | None = None) -> Identity:
         """`secret` is a key or a token, and `subject` that of a verified certificate. A token may need the network."""
-        if not (self.keys or self.tokens):
+        if not self.needs_secret:
             if self.certificates and not subject:
                 raise Error.of("AUTH_REQUIRED", "This server needs a client certificate with a subject.")
             return Identity(f"certificate:{subject}", self.local.attributes, True) if subject else self.local
