@@ -11,11 +11,17 @@ from logging.handlers import WatchedFileHandler
 from typing import Any
 
 from grainwise.environment import bad_setting
+from grainwise.problems import Error
 from grainwise.service.logs import audit_log
 from grainwise.service.logs import log as log
 from grainwise.service.settings import Settings
 
 REQUEST_ID: ContextVar[str] = ContextVar("request_id", default="")
+
+
+def unforeseen() -> Error:
+    """All that a client is told of an exception that was logged."""
+    return Error.of("INTERNAL_ERROR", "The server failed. Its log has the details.")
 
 
 class _Formatter(logging.Formatter):

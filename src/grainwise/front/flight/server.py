@@ -19,7 +19,7 @@ from grainwise.front.flight.login import Handshake, Login
 from grainwise.front.flight.messages import MESSAGES, pack, unpack
 from grainwise.front.flight.statements import Answer, Handle
 from grainwise.front.flight.tickets import Tickets
-from grainwise.front.logs import log
+from grainwise.front.logs import log, unforeseen
 from grainwise.front.rest.listening import guarded_port
 from grainwise.front.tls import server_pems
 from grainwise.front.workers import Workers
@@ -162,7 +162,7 @@ class _Server(flight.FlightServerBase):  # type: ignore[misc]
             raise
         except Exception:
             log.exception("A Flight call failed.")
-            raise flight.FlightInternalError("The server failed. Its log has the cause.") from None
+            raise flight.FlightInternalError(str(unforeseen())) from None
 
 
 def _answer(caller: Caller, database: str, packed: bytes | None, rows: bool) -> Answer:

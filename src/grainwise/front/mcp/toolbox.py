@@ -10,7 +10,7 @@ import msgspec
 
 from grainwise import codes
 from grainwise.front.encoding import as_json
-from grainwise.front.logs import log
+from grainwise.front.logs import log, unforeseen
 from grainwise.front.mcp.instructions import instructions
 from grainwise.front.mcp.registry import (
     ANSWER,
@@ -114,7 +114,7 @@ class Toolbox:
             raise
         except Exception as error:
             log.exception("The tool %s failed", tool.name)
-            raise Error.of("INTERNAL_ERROR", "The server failed. Its log has the details.") from error
+            raise unforeseen() from error
 
     def _sized(self, result: dict[str, Any]) -> dict[str, Any]:
         """`core` is for an agent alone, which reads the text and pays for each character."""

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Sequence
 
 from grainwise import limits
-from grainwise.front.logs import log
+from grainwise.front.logs import log, unforeseen
 from grainwise.front.pgwire.errors import report
 from grainwise.front.pgwire.formats import TEXT, data_rows, parameter
 from grainwise.front.pgwire.outcomes import Fields, Portal, Prepared
@@ -56,7 +56,7 @@ class Connection:
     def fail(self, error: Exception) -> None:
         if not isinstance(error, Error):
             log.exception("A PostgreSQL client's statement failed")
-            error = Error.of("INTERNAL_ERROR", "The server failed. Its log has the details.")
+            error = unforeseen()
         self.session.fail()
         self.wire.send(b"E", report("ERROR", error.problems, self.sql))
         self.wire.flush()

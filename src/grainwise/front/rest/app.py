@@ -23,7 +23,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from grainwise import __version__
-from grainwise.front.rest.errors import error_response, json_response, unforeseen
+from grainwise.front.logs import unforeseen
+from grainwise.front.rest.errors import error_response, json_response
 from grainwise.front.rest.listening import Site
 from grainwise.front.rest.routes import browsing, explaining, queries, rules, server, sessions, tools
 from grainwise.front.rest.routing import ROUTES, Body, Route

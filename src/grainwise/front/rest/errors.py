@@ -12,10 +12,6 @@ from grainwise.front.encoding import as_json
 from grainwise.problems import Error
 
 
-def unforeseen() -> Error:
-    return Error.of("INTERNAL_ERROR", "The server failed. Its log has the details.")
-
-
 def json_response(data: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(as_json(data), status, headers, "application/json")
 

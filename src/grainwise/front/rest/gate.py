@@ -16,8 +16,8 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from grainwise import limits
-from grainwise.front.logs import REQUEST_ID, log
-from grainwise.front.rest.errors import error_response, unforeseen
+from grainwise.front.logs import REQUEST_ID, log, unforeseen
+from grainwise.front.rest.errors import error_response
 from grainwise.front.rest.slow_readers import Unread
 from grainwise.front.workers import Workers
 from grainwise.problems import Error
