@@ -18,7 +18,7 @@ from grainwise.service.results import Result, delimited, json_value
 from grainwise.service.server import editing
 from grainwise.service.server.callers import Caller, Chosen
 from grainwise.service.workspace import workbench_items
-from grainwise.service.workspace.folder import Workspace, fingerprint, output_folder
+from grainwise.service.workspace.folder import Workspace
 from grainwise.sql.dialects import DIALECTS
 
 
@@ -188,9 +188,7 @@ def run_sql(caller: Caller, body: SentSql) -> Any:
 def _workspace(caller: Caller) -> Workspace:
     if caller.anonymous_among_many:
         raise Error.of("ACCESS_DENIED", "Callers without credentials share this server, so it keeps nothing for one.")
-    if caller.connected:
-        return Workspace.of(caller.source.engine, caller.owner)
-    return Workspace(output_folder() / fingerprint("") / fingerprint(caller.owner))
+    return Workspace.of(caller.source.engine if caller.connected else None, caller.owner)
 
 
 def _report(answer: answers.Answer, style: answers.Style) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from grainwise.problems import Error, listed
 from grainwise.service.charts.design import Spec
 from grainwise.service.server.callers import Caller
-from grainwise.service.workspace.folder import Workspace, fingerprint, output_folder
+from grainwise.service.workspace.folder import Workspace
 
 SUFFIXES = (".png", ".svg", ".html", ".json")
 _SIZE = {"width": 800, "height": 600, "background": "white"}
@@ -43,13 +43,13 @@ def page(spec: Spec | None = None) -> str:
 
 
 def keep(caller: Caller, name: str, image: bytes) -> Path:
-    """In the caller's workspace. Rows that were sent in can be drawn with no database, so that has a folder too."""
+    """In the caller's workspace."""
     try:
         workspace = Workspace.of(caller.direct_source().engine, caller.owner)
     except Error as error:
         if error.code != "NO_DATA_SOURCE":
             raise
-        workspace = Workspace(output_folder() / fingerprint("") / fingerprint(caller.owner))
+        workspace = Workspace.of(None, caller.owner)
     return workspace.write(f"charts/{name}.png", image)
 
 

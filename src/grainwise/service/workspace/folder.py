@@ -97,7 +97,10 @@ class Workspace:
         self._lock: BaseFileLock | None = None
 
     @staticmethod
-    def of(engine: Engine, owner: str) -> Workspace:
+    def of(engine: Engine | None, owner: str) -> Workspace:
+        """What is kept with no database, such as a chart of rows that were sent in, has a folder too."""
+        if engine is None:
+            return Workspace(output_folder() / fingerprint("") / fingerprint(owner))
         source = os.path.realpath(engine.label) if os.path.isabs(engine.label) else engine.label
         return Workspace(output_folder() / fingerprint(f"{engine.dialect}\0{source}") / fingerprint(owner), source)
 
