@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from grainwise.catalog.graph import Link
+from grainwise.catalog.graph import Link, distances
 from grainwise.model.document import texts_in
 from grainwise.model.elements import SemanticModel
 from grainwise.model.lineage import Tracer
@@ -77,23 +77,12 @@ class Dependents:
         return [*measures, *(f"data_object:{name}" for name in above)]
 
     def _related(self, name: str, upwards: bool) -> set[str]:
-        found = [name]
-        for near in found:
-            for link in self.model.links:
-                start, end = (link.source, link.target) if upwards else (link.target, link.source)
-                if start == near and end not in found:
-                    found.append(end)
-        return set(found)
+        ends = [(link.source, link.target) if upwards else (link.target, link.source) for link in self.model.links]
+        return set(distances(name, lambda near: [end for start, end in ends if start == near]))
 
     def _reach(self, starts: list[str]) -> set[str]:
-        reached = set(starts)
-        pending = list(starts)
-        while pending:
-            for user in self.users.get(pending.pop(), ()):
-                if user not in reached:
-                    reached.add(user)
-                    pending.append(user)
-        return reached
+        # The empty name is no node's, and stands for all of `starts`.
+        return set(distances("", lambda id: self.users.get(id, ()) if id else starts))
 
 
 def _keys(link: Link) -> list[str]:
