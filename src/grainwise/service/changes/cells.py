@@ -69,6 +69,11 @@ def written(value: Any) -> Any:
     return text_value(value) if isinstance(value, list | tuple | dict) else json_value(value)
 
 
+def shown(value: Any) -> str:
+    """A cell as a report spells it."""
+    return "NULL" if value is None else text_value(written(value))
+
+
 def _text(value: Any) -> str | None:
     """One spelling for each value: 1.50 is 1.5, and a midnight is its date."""
     if value is None:

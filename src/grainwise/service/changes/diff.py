@@ -10,11 +10,11 @@ from typing import Any
 
 from grainwise.model.access import unrestricted
 from grainwise.model.elements import SemanticModel
-from grainwise.service.changes.cells import written
+from grainwise.service.changes.cells import shown
 from grainwise.service.changes.definitions import Change, Part, Renames, changes_between
 from grainwise.service.changes.dependents import Dependents
 from grainwise.service.changes.numbers import Comparer, Findings, Move
-from grainwise.service.results import json_value, text_value
+from grainwise.service.results import json_value
 from grainwise.service.source.source import Source
 
 _ASKED_BY_NAME = ("data object", "column", "dimension", "measure", "metric", "rule", "parameter", "view")
@@ -151,7 +151,7 @@ def _table(moves: list[Move]) -> list[str]:
 
 
 def _cell(value: Any) -> str:
-    return "NULL" if value is None else _escaped(text_value(written(value)))
+    return _escaped(shown(value))
 
 
 def _definition(value: Any) -> str:

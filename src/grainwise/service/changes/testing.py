@@ -11,9 +11,8 @@ from grainwise.model.access import unrestricted
 from grainwise.model.elements import SemanticModel
 from grainwise.model.schema import Example
 from grainwise.problems import Error, Problem
-from grainwise.service.changes.cells import unmatched, written
+from grainwise.service.changes.cells import shown, unmatched, written
 from grainwise.service.query import rules, running
-from grainwise.service.results import text_value
 from grainwise.service.source.source import Source
 
 _SHOWN_ROWS = 10
@@ -107,8 +106,7 @@ def _position(model: SemanticModel, *keys: str | int) -> str | None:
 
 
 def _listed(label: str, rows: list[Row]) -> list[str]:
-    cells = (["NULL" if v is None else text_value(written(v)) for v in row] for row in rows[:_SHOWN_ROWS])
-    lines = [f"{label} {', '.join(row)}" for row in cells]
+    lines = [f"{label} {', '.join(map(shown, row))}" for row in rows[:_SHOWN_ROWS]]
     if len(rows) > _SHOWN_ROWS:
         lines.append(f"{label} and {len(rows) - _SHOWN_ROWS:,} more")
     return lines
