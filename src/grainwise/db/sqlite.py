@@ -21,7 +21,7 @@ from grainwise.db.introspection import build_catalog
 from grainwise.db.types import abstract_type
 from grainwise.problems import Error
 from grainwise.sql.dialects.duckdb import DIALECT
-from grainwise.sql.quoting import quote_name
+from grainwise.sql.quoting import quote_name, quote_text
 from grainwise.sql.volatility import reads_clock
 
 _FORMAT = 2
@@ -138,8 +138,8 @@ def _copy(path: Path, target: duckdb.DuckDBPyConnection, scratch: Path) -> None:
             ]
             constraints += [("main", name, *row) for row in _constraints(source, name)]
         catalog = replace(build_catalog(tables, columns, constraints), unreadable=unreadable)
-        text = msgspec.json.encode(catalog).decode().replace("'", "''")
-        target.execute(f"CREATE TYPE sqlite_catalog AS BOOLEAN; COMMENT ON TYPE sqlite_catalog IS '{text}'")
+        text = quote_text(msgspec.json.encode(catalog).decode(), DIALECT)
+        target.execute(f"CREATE TYPE sqlite_catalog AS BOOLEAN; COMMENT ON TYPE sqlite_catalog IS {text}")
 
 
 def _types(source: sqlite3.Connection, table: str, declared: list[Row]) -> dict[str, str]:

@@ -21,7 +21,9 @@ from grainwise.service.query.compiling import compile_for, read_query
 from grainwise.service.results import Result, json_value
 from grainwise.service.source.source import Source
 from grainwise.sql.aggregates import Aggregate
+from grainwise.sql.dialect import ANSI
 from grainwise.sql.nodes import NULL, Expr
+from grainwise.sql.quoting import quote_name
 
 Data: TypeAlias = dict[str, Any]
 Where: TypeAlias = Sequence[Mapping[str, Any]] | str
@@ -97,8 +99,7 @@ class Subject:
         if not isinstance(where, str):
             self.scope["where"] = [*self.where, *where]
             return
-        quoted = name.replace('"', '""')
-        read = _one_query(model, f'SELECT "{quoted}" WHERE {where}')
+        read = _one_query(model, f"SELECT {quote_name(name, ANSI)} WHERE {where}")
         if unused := read.keys() - {"select", "output", *_DECIDE_ROWS}:
             raise Error.of("INVALID_ARGUMENT", f"A filter here tests source rows, so it takes no {min(unused)!r}.")
         if read.get("define") and self.scope.get("define"):

@@ -27,6 +27,7 @@ from grainwise.service.source.volatility import may_collate, volatile_part
 from grainwise.sql.dialects import dialect_named
 from grainwise.sql.nodes import Call, Col, From, Select, Statement, Table
 from grainwise.sql.printer import to_sql
+from grainwise.sql.quoting import quote_name
 from grainwise.sql.volatility import reads_clock
 
 
@@ -202,7 +203,8 @@ def _check_collations(engine: Engine, model: SemanticModel, name: str) -> None:
     with engine.stream(f"FROM {no_rows}") as stream:
         texts = [column.name for column in stream.columns if column.sql_type == "VARCHAR"]
     for text in texts:
-        probe = f"""SELECT COALESCE("{text}", 'a') < 'B' OR COALESCE("{text}", 'é') < 'f' FROM {no_rows}"""
+        column = quote_name(text, dialect_named("duckdb"))
+        probe = f"SELECT COALESCE({column}, 'a') < 'B' OR COALESCE({column}, 'é') < 'f' FROM {no_rows}"
         if engine.rows(probe)[0][0]:
             message = f"The column {text!r} has a collation, which the roll-up {name!r} could not keep."
             problem = Problem(
