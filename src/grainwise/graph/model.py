@@ -8,7 +8,6 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
-import msgspec
 from pyoxigraph import Literal, NamedNode
 
 from grainwise.catalog.graph import Link
@@ -27,6 +26,7 @@ from grainwise.model.schema import (
     MeasureFilterGroup,
     ModelSpec,
 )
+from grainwise.model.writing import to_json
 from grainwise.sql.nodes import find
 
 PREFIXES = {"obsl": "https://ralforion.com/ns/obsl#", "prov": "http://www.w3.org/ns/prov#"}
@@ -42,7 +42,6 @@ _DURATIONS = {
     "year": "P{}Y", "quarter": "P{}M", "month": "P{}M", "week": "P{}D", "day": "P{}D",
     "hour": "PT{}H", "minute": "PT{}M", "second": "PT{}S",
 }  # fmt: skip
-_JSON = msgspec.json.Encoder(decimal_format="number")
 
 
 class Iris:
@@ -130,7 +129,7 @@ class _Graph:
                 "ModelExample",
                 exampleName=example.name,
                 exampleDescription=example.description,
-                exampleQuery=_JSON.encode(example.query).decode(),
+                exampleQuery=to_json(example.query),
                 intentTag=example.intent_tags,
             )
             for example in model.spec.examples
@@ -340,7 +339,7 @@ class _Graph:
             ruleType=rule.spec.type,
             ruleSeverity=rule.spec.severity,
             ruleLevel="aggregate" if rule.values else "row",
-            ruleCondition=_JSON.encode(rule.spec.condition.to_dict()).decode(),
+            ruleCondition=to_json(rule.spec.condition.to_dict()),
             ruleGrain=self.fields(rule.spec.grain),
             ruleReads=self.fields([*rule.dimensions, *rule.values]),
             dependsOnRule=[self.names.of("rule", name) for name in rule.depends_on],

@@ -1,4 +1,4 @@
-"""Writes plain data as YAML that reads back the same under YAML 1.1, 1.2 and `Document`."""
+"""Writes plain data as JSON, or as YAML that reads back the same under YAML 1.1, 1.2 and `Document`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ import re
 from decimal import Decimal
 from typing import Any
 
+import msgspec
 import yaml
+
+_JSON = msgspec.json.Encoder(decimal_format="number")
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -28,3 +31,8 @@ _Dumper.add_implicit_resolver(
 
 def to_yaml(data: Any) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+
+
+def to_json(data: Any) -> str:
+    """A part of a model on one line. Its decimals stay numbers."""
+    return _JSON.encode(data).decode()

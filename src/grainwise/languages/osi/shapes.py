@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel, to_snake
 
 from grainwise.model.shape import Name, Shape
+from grainwise.model.writing import to_json
 from grainwise.problems import Error
 
 OBML_VENDORS = ("ORIONBELT", "COMMON")
@@ -37,7 +38,6 @@ _CARRIED_TYPES: dict[str, Any] = {
     **dict.fromkeys("code columns joins joinTo columnsFrom columnsTo".split(), Literal["OSI has its own key for this"]),
 }
 """The carried keys that a conversion reads. The model loader checks the others."""
-_JSON = msgspec.json.Encoder(decimal_format="number")
 
 
 class OsiShape(Shape):
@@ -118,7 +118,7 @@ def relationship_name(source: str, join: dict[str, Any], index: int) -> str:
 
 def pack(keys: Mapping[str, Any]) -> str:
     """An extension's data: ``{"countLabel": x}`` is ``{"obml_count_label": x}``."""
-    return _JSON.encode({f"obml_{to_snake(key)}": value for key, value in keys.items()}).decode()
+    return to_json({f"obml_{to_snake(key)}": value for key, value in keys.items()})
 
 
 def unpack(

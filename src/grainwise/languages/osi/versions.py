@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import msgspec
-
 from grainwise.languages.osi.shapes import OBML_VENDORS, read_json
+from grainwise.model.writing import to_json
 from grainwise.problems import Error, unknown
 
 CURRENT = "0.3.0.dev0"
@@ -14,7 +13,6 @@ VERSIONS = (CURRENT, "0.2.0.dev0", "0.1.1")
 _ELEMENTS = ("datasets", "fields", "metrics", "relationships")
 _ANSI = ["ANSI_SQL"]
 _WRAPPED = "obml_text"
-_JSON = msgspec.json.Encoder(decimal_format="number")
 
 
 def from_any_version(element: Any) -> Any:
@@ -33,7 +31,7 @@ def from_any_version(element: Any) -> Any:
 def _with_text(extension: Any) -> Any:
     if isinstance(extension, dict) and isinstance(extension.get("data"), dict):
         data = extension["data"]
-        return {**extension, "data": data[_WRAPPED] if data.keys() == {_WRAPPED} else _JSON.encode(data).decode()}
+        return {**extension, "data": data[_WRAPPED] if data.keys() == {_WRAPPED} else to_json(data)}
     return extension
 
 
