@@ -8,7 +8,7 @@ from grainwise.model.elements import SemanticModel
 from grainwise.problems import Error, Problem
 from grainwise.service.models import records
 from grainwise.service.models.describe import counts
-from grainwise.service.models.loading import Sent, validate
+from grainwise.service.models.loading import Sent, validate, validate_against
 from grainwise.service.server.callers import Caller, Chosen
 
 Report = dict[str, Any]
@@ -39,10 +39,8 @@ def check(caller: Caller, sent: Sent, online: bool, dialect: str | None) -> Repo
     if not (online and validation.model):
         return report
     try:
-        return {
-            **validate(sent, Chosen(caller, "", validation.model).source(dialect).engine).to_dict(),
-            "database_checked": True,
-        }
+        engine = Chosen(caller, "", validation.model).source(dialect).engine
+        return {**validate_against(engine, validation.model).to_dict(), "database_checked": True}
     except Error as error:
         first = error.problems[0]
         code = "DATASOURCE_UNSUPPORTED_DIALECT" if first.code == "UNSUPPORTED_DIALECT" else "DATASOURCE_UNAVAILABLE"
