@@ -10,6 +10,7 @@ from grainwise import __version__
 from grainwise.model.json_schema import SCHEMAS, described_schema
 from grainwise.service.models.records import not_found
 from grainwise.service.query.formatting import zone_of
+from grainwise.service.results import without_nulls
 from grainwise.service.server.callers import Caller, Chosen
 
 
@@ -46,12 +47,12 @@ def settings_report(caller: Caller, chosen: Chosen | None) -> dict[str, Any]:
     own = chosen and chosen.model.spec.settings
     if chosen and own:
         report["model_settings"] = own.model_dump(by_alias=True, exclude_none=True)
-        report["dialect"] = _set(
+        report["dialect"] = without_nulls(
             {"model": own.default_dialect, "env": settings.db_vendor or "duckdb", "effective": chosen.dialect()}
         )
     zone = (chosen and zone_of(chosen.model)) or "UTC"
     now = datetime.now(UTC).replace(microsecond=0)
-    report["timezone"] = _set(
+    report["timezone"] = without_nulls(
         {
             "model": own and own.default_timezone,
             "effective": zone,
@@ -67,7 +68,3 @@ def settings_report(caller: Caller, chosen: Chosen | None) -> dict[str, Any]:
 def _prefixed(settings: Any, prefix: str) -> dict[str, Any]:
     names = (name for name in settings.__struct_fields__ if name.startswith(prefix))
     return {name.removeprefix(prefix): getattr(settings, name) for name in names}
-
-
-def _set(mapping: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in mapping.items() if value is not None}

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from grainwise.model.elements import Measure, SemanticModel
+from grainwise.model.elements import SemanticModel
 from grainwise.model.lineage import Lineage, Tracer, Use
 from grainwise.model.query import Filter, FilterGroup
 from grainwise.problems import Error, listed, unknown
+from grainwise.service.models.records import elements
 from grainwise.service.query.compiling import compile_for
 
 KINDS = ("dimension", "measure", "metric", "rule")
@@ -83,9 +84,7 @@ def explain_artefact(model: SemanticModel, name: str) -> dict[str, Any]:
 
 
 def _names(model: SemanticModel, kind: str) -> Sequence[str]:
-    if kind in ("dimension", "rule"):
-        return list(model.rules if kind == "rule" else model.dimensions)
-    return [name for name, value in model.values.items() if isinstance(value, Measure) == (kind == "measure")]
+    return list(model.rules if kind == "rule" else elements(model, kind))
 
 
 def _filtered(tracer: Tracer, entries: Sequence[Filter], label: str, target: str | None = None) -> Iterator[Use]:

@@ -18,10 +18,10 @@ from grainwise.discovery.search.values import Sample, Samples, ValueIndex
 from grainwise.model.elements import Field, SemanticModel
 from grainwise.names.words import is_sensitive
 from grainwise.problems import Error
-from grainwise.service.source.tables import find_table
+from grainwise.service.source.tables import find_table, source_of
 from grainwise.service.workspace.folder import Workspace
 from grainwise.sql.dialects import dialect_named
-from grainwise.sql.nodes import Col, From, Select, Statement, Table, find, test
+from grainwise.sql.nodes import Col, From, Select, Statement, find, test
 from grainwise.sql.printer import to_sql
 
 Withheld = frozenset[tuple[str, str]]
@@ -118,7 +118,7 @@ class Sampler:
         return any(other is not view and other.name.lower() in sql for other in self._catalog.tables.values())
 
     def _sample(self, table: CatalogTable, columns: list[str]) -> Samples:
-        source = From(Table(table.name, table.schema), "t")
+        source = source_of(table, "t")
         samples: Samples = {}
         try:
             head = self._rows(Select(tuple((Col("t", c), f"c{n}") for n, c in enumerate(columns)), source), _HEAD_ROWS)
