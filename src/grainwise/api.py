@@ -17,7 +17,7 @@ from grainwise.planner.compile import Compiled
 from grainwise.problems import Error, Problem, warning
 from grainwise.service.models import diagrams
 from grainwise.service.models.describe import counts, describe
-from grainwise.service.models.loading import validate_against
+from grainwise.service.models.loading import Sent, validate_against
 from grainwise.service.models.projects import load_file
 from grainwise.service.query import compiling, lineage, rules, running
 from grainwise.service.query.composables import Composables, composables
@@ -298,9 +298,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 def parse_model(source: Data, *, extends: Sequence[Data] = (), inherits: Model | None = None) -> Model:
     """Read a model from text or a mapping. It can name no files: pass its fragments or its parent here."""
-    fragments = [Document.of(part, f"<extends {n}>") for n, part in enumerate(extends, 1)]
-    parent = Document.of(inherits.to_dict()) if inherits else None
-    return Model(load(Document.of(source, "<model>"), extends=fragments, inherits=parent))
+    return Model(Sent(source, extends, inherits.resolved if inherits else None).load(trusted=True))
 
 
 def parse_osi(source: Data) -> Model:

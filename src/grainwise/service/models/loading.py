@@ -42,12 +42,13 @@ class Sent:
     extends: Sequence[Any] = ()
     inherits: SemanticModel | None = None
 
-    def load(self) -> SemanticModel:
+    def load(self, trusted: bool = False) -> SemanticModel:
+        """A `trusted` one is the program's own, and may call any function."""
         return load(
             Document.of(self.model, "<model>"),
             extends=[Document.of(part, f"<extends {n}>") for n, part in enumerate(self.extends, 1)],
             inherits=Document.of(self.inherits.spec.to_dict()) if self.inherits else None,
-            functions=harmless_functions(),
+            functions=None if trusted else harmless_functions(),
         )
 
 
