@@ -20,7 +20,6 @@ from grainwise.service.query.automatic import ledger
 from grainwise.service.query.automatic.watcher import Watcher
 from grainwise.service.source.claims import ClaimTests
 from grainwise.service.source.freshness import seconds_in
-from grainwise.service.source.heartbeats import heard_here
 from grainwise.service.source.source import Source
 from grainwise.service.source.tables import locator
 from grainwise.service.source.volatility import may_collate, volatile_part
@@ -177,7 +176,7 @@ def is_fresh(source: Source, model: SemanticModel, rollup: Rollup) -> bool:
 def _is_reloaded(source: Source, model: SemanticModel, rollup: Rollup, since: float) -> bool:
     """Whether a heartbeat has come for a table under the roll-up."""
     tables = (model.objects[name].table for name in objects_under(source.engine, model, rollup.name))
-    return any(max(heard_here(table), source.reloaded_at(table)) > since for table in tables if table.name)
+    return source.reloaded_since(tables, since)
 
 
 def _still_holds(source: Source, model: SemanticModel, rollup: Rollup, built: Built, version: str) -> bool:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from grainwise.db.engine import Engine
 from grainwise.memo import Memo
+from grainwise.service.source.heartbeats import heard_here
 from grainwise.sql.nodes import Table
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ class Source:
         self, engine: Engine, reloaded_at: Callable[[Table], float] = lambda table: 0, idle_seconds: float = 1800
     ) -> None:
         self.engine = engine
-        self.reloaded_at = reloaded_at
+        self._reloaded_at = reloaded_at
         """When a table was last said to be reloaded, where a server takes such heartbeats."""
         self.idle_seconds = idle_seconds
         """How long what was worked out for one caller stays in memory unused."""
@@ -39,6 +40,10 @@ class Source:
         """
         found: T = self._parts.get(kind, lambda: kind(self))
         return found
+
+    def reloaded_since(self, tables: Iterable[Table], moment: float) -> bool:
+        """Whether a later heartbeat has come for any of them, to this machine or to another replica."""
+        return any(max(heard_here(table), self._reloaded_at(table)) > moment for table in tables if table.name)
 
     def close(self) -> None:
         for part in self._parts.values():

@@ -32,7 +32,6 @@ from grainwise.problems import Error
 from grainwise.service.query.automatic.ledger import Entry
 from grainwise.service.query.hints import hints_for
 from grainwise.service.source.claims import ClaimTests
-from grainwise.service.source.heartbeats import heard_here
 from grainwise.service.source.source import Source
 from grainwise.service.source.tables import Connected
 from grainwise.service.source.volatility import may_collate, volatile_part
@@ -106,8 +105,7 @@ class BuiltRollups:
         """A file's roll-ups go when the file changes. A server's roll-up has its age, and any heartbeat since."""
         if self.engine.sees_changes:
             return True
-        reloads = (max(heard_here(table), self.source.reloaded_at(table)) for table in rollup.sources)
-        return time.time() - rollup.began <= max_age() and max(reloads, default=0) <= rollup.began
+        return time.time() - rollup.began <= max_age() and not self.source.reloaded_since(rollup.sources, rollup.began)
 
     def hold(self, rollup: Stored) -> bool:
         """Keeps its table until `release`. False if it has gone."""
