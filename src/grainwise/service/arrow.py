@@ -106,6 +106,14 @@ def write_parquet(table: pyarrow.Table, file: str | os.PathLike[str] | BinaryIO)
     parquet.write_table(table, file)
 
 
+def as_stream(table: pyarrow.Table) -> pyarrow.Buffer:
+    """In Arrow's IPC stream format."""
+    sink = pyarrow.BufferOutputStream()
+    with pyarrow.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+    return sink.getvalue()
+
+
 def sample(part: pyarrow.Table, columns: Sequence[Column]) -> list[Row]:
     """The first rows' numbers and texts, with None for the rest: not every date fits Python's."""
     head = part.slice(0, _SAMPLE_ROWS)

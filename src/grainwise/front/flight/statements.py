@@ -48,10 +48,7 @@ class Handle(msgspec.Struct):
     def bound(self, values: pyarrow.Table) -> Handle:
         if len(values) > 1:
             raise Error.of("INVALID_ARGUMENT", "A query takes one row of parameters.")
-        sink = pyarrow.BufferOutputStream()
-        with pyarrow.ipc.new_stream(sink, values.schema) as stream:
-            stream.write_table(values)
-        return Handle(self.sql, sink.getvalue().to_pybytes())
+        return Handle(self.sql, arrow.as_stream(values).to_pybytes())
 
     @property
     def parameters(self) -> list[Any]:

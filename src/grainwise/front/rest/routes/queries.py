@@ -170,9 +170,7 @@ def _answered(
     if format == "json":
         return report
     table = style.apply(answer.result).to_arrow()
-    import pyarrow
+    from grainwise.service.arrow import as_stream
 
     head = as_json(chosen.caller.shown({key: value for key, value in report.items() if key != "rows"})).encode()
-    with pyarrow.ipc.new_stream(sink := pyarrow.BufferOutputStream(), table.schema) as stream:
-        stream.write_table(table)
-    return Response(len(head).to_bytes(4) + head + gzip.compress(sink.getvalue(), 1), media_type=_ARROW)
+    return Response(len(head).to_bytes(4) + head + gzip.compress(as_stream(table), 1), media_type=_ARROW)
