@@ -69,7 +69,7 @@ def test_a_running_server_follows_rows_columns_and_tables(kind, tmp_path):
 
         assert revenue() == revenue() == [["north", 14], ["south", 11]] and "hannel" not in known()
         save(tmp_path, kind, sale=f"SELECT *, 'kiosk' AS channel FROM ({SHOP['sale']}) WHERE sale_id > 1")
-        assert revenue() == [["north", 9], ["south", 11]] and "Channel" in known() and '["kiosk"]' in known()
+        assert revenue() == [["north", 9], ["south", 11]] and "channel" in known() and '["kiosk"]' in known()
         save(tmp_path, kind, customer=TWICE)
         assert "has 2 rows with customer_id = 1" in user.error("execute_query", model_id=model, query_json=BY_REGION)
         save(tmp_path, kind, customer="SELECT 1 AS customer_id")

@@ -104,7 +104,8 @@ def test_two_short_calls_from_a_folder_of_files_to_an_answer():
         first = found.text("graphrag_query_context", query="How much shipping fee did each channel bring in?")
         context = json.loads(first)["context"]
         measure, dimension = (re.split(r":| \(", context[kind][0])[0] for kind in ("measures", "dimensions"))
-        second = found.text("execute_query", query_json={"select": {"dimensions": [dimension], "measures": [measure]}})
+        query = {"select": {"dimensions": [dimension], "measures": [measure]}}
+        second = found.text("execute_query", query_json=query, output_format="json")
     expected = duckdb.read_csv(SHOP_DATA / "orders.csv").aggregate("channel, sum(shipping_fee)").fetchall()
     assert {channel: float(fee) for channel, fee in json.loads(second)["rows"]} == dict(expected)
     assert len(first + second) < 6_000

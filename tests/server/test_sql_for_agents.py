@@ -1,14 +1,16 @@
 """What an agent with the `core` tools does with SQL over the model."""
 
 import json
+import re
 
+import duckdb
 import pytest
 import yaml
 
 import grainwise
-from tests.support import SHOP_DATA, SHOP_MODEL, read_yaml
+from tests.support import SHOP_DATA, SHOP_MODEL, public_data, read_yaml
 from tests.support.cases import comparable, merged
-from tests.support.mcp import agent_of, hosted
+from tests.support.mcp import agent, agent_of, hosted
 
 TRAP = "SELECT o.channel, SUM(o.shipping_fee), SUM(l.amount) FROM orders o JOIN order_line l ON l.order_id = o.order_id WHERE o.channel IN ('web', 'store') GROUP BY 1 ORDER BY 1"
 ADDS = {
@@ -34,13 +36,64 @@ def ann(host):
         yield found
 
 
+def rows(caller, sql):
+    return caller.json("execute_query", sql=sql, output_format="json")["rows"]
+
+
+def test_rows_are_lines_and_text_is_quoted_only_where_it_could_be_misread(ann):
+    sql = "SELECT 'a b' a, NULL b, 'null' c, '' d, '# x' e, 'x\ty' f, 1.5 g FROM (SELECT Units FROM model) t"
+    assert ann.text("execute_query", sql=sql) == 'a\tb\tc\td\te\tf\tg\na b\tnull\t"null"\t""\t"# x"\t"x\\ty"\t1.5'
+    assert ann.text("execute_query", sql="SELECT Channel WHERE Units < 0") == "Channel\n# No rows."
+    *lines, note = ann.text("execute_query", sql="SELECT Channel, Units").split("\n")
+    assert ann.text("execute_query", handle=note.removeprefix("# handle: ")).split("\n")[:-1] == lines
+
+
+@pytest.mark.parametrize(
+    ("natural", "exact"),
+    [
+        ("SELECT sum(quantity) FROM model", "SELECT Units"),
+        ("SELECT channel, line_count FROM model", 'SELECT Channel, "Line Count"'),
+        (
+            "SELECT order_id FROM (SELECT line.order_id, count(line.id) n FROM model GROUP BY order_id) t WHERE n > 1",
+            'SELECT "Line"."Order Id" FROM model GROUP BY 1 HAVING "Line Count" > 1',
+        ),
+        (
+            "SELECT date_trunc('year', order_date) AS order_date, Units FROM model GROUP BY order_date",
+            'SELECT "Order Date:year", Units',
+        ),
+        (
+            "SELECT line.quantity FROM model ORDER BY quantity DESC LIMIT 1",
+            'SELECT max("Line"."Quantity") FROM model',
+        ),
+    ],
+)
+def test_names_may_be_written_as_a_database_spells_them(ann, natural, exact):
+    assert comparable(rows(ann, natural)) == comparable(rows(ann, exact))
+
+
+def test_a_draft_is_described_by_names_that_sql_can_use():
+    with agent(SHOP_DATA, tools="core") as found:
+        text = found.text("describe_model")
+        for table, column in re.findall(r"^([a-z_]+): (\w+)", text, re.MULTILINE):
+            assert rows(found, f"SELECT count({table}.{column}) FROM model")[0][0] > 0
+    assert "customer_id->customer" in text
+
+
+def test_that_description_is_no_longer_than_a_list_of_columns_and_types():
+    folder = public_data("northwind")
+    with agent(folder, tools="core") as found:
+        text = found.text("describe_model")
+    tables = {path.stem: duckdb.read_parquet(str(path)) for path in folder.glob("*.parquet")}
+    listing = [f"{name}: " + ", ".join(map("{} {}".format, t.columns, t.types)) for name, t in tables.items()]
+    assert len(text) <= len("\n".join(listing))
+
+
 @pytest.mark.parametrize(("tool", "key"), [("execute_query", "sql"), ("execute_sql_query", "sql_query")])
 def test_both_tools_take_it_and_reply_with_rows_once(ann, tool, key):
-    reply = ann.raw(
-        tool, **{key: "SELECT upper(Channel) c, SUM(Units) * 2 n FROM model WHERE Channel = 'web' GROUP BY 1"}
-    )
+    sql = "SELECT upper(Channel) c, SUM(Units) * 2 n FROM model WHERE Channel = 'web' GROUP BY 1"
+    reply = ann.raw(tool, **{key: sql}, **({"output_format": "json"} if key == "sql" else {}))
     data = json.loads(reply.content[0].text)
-    [[units]] = ann.json("execute_query", sql="SELECT Units WHERE Channel = 'web'")["rows"]
+    [[units]] = rows(ann, "SELECT Units WHERE Channel = 'web'")
     assert (data["columns"], data["rows"]) == (["c", "n"], [["WEB", 2 * units]])
     assert reply.structured_content is None and all(data.values())
 
@@ -52,26 +105,26 @@ def test_an_answer_with_no_rows_is_still_the_model_s(ann):
 
 
 def test_a_view_is_a_table_and_where_sets_a_parameter(ann):
-    [[units, plain]] = ann.json("execute_query", sql="SELECT Units, Scaled FROM sales")["rows"]
+    [[units, plain]] = rows(ann, "SELECT Units, Scaled FROM sales")
     sql = 'SELECT a.s, b.s, n FROM (SELECT Scaled s FROM sales WHERE "Rate" = 3) a, (SELECT Scaled s, count(*) n FROM Sales) b'
-    [[lines]] = ann.json("execute_query", sql='SELECT "Line Count"')["rows"]
+    [[lines]] = rows(ann, 'SELECT "Line Count"')
     assert ann.json("execute_sql_query", sql_query=sql)["rows"] == [[3 * units, plain, lines]]
-    assert ann.json("execute_query", sql="SELECT Scaled FROM model WHERE rate = 2")["rows"] == [[2 * units]]
+    assert rows(ann, "SELECT Scaled FROM model WHERE rate = 2") == [[2 * units]]
     assert "field of the view 'sales'" in ann.error("execute_query", sql="SELECT Revenue FROM sales")
     assert "is a parameter" in ann.error("execute_query", sql="SELECT Scaled FROM sales WHERE Rate > 2")
-    assert ann.json("execute_query", sql="SELECT * FROM sales")["columns"] == ["Channel", "Units", "Scaled"]
+    assert ann.text("execute_query", sql="SELECT * FROM sales").startswith("Channel\tUnits\tScaled\n")
 
 
 def test_a_trap_is_offered_as_sql_over_the_model(ann):
     reply = ann.json("execute_sql_query", sql_query=TRAP)
-    offered = ann.json("execute_query", sql=reply["semantic_sql"])["rows"]
+    offered = rows(ann, reply["semantic_sql"])
     assert reply["success"] is False and [row[0] for row in offered] == ["store", "web"]
     assert [float(row[2]) for row in offered] == [float(row[2]) for row in ann.json("execute_sql_query", sql_query=reply["repaired_sql"])["rows"]]  # fmt: skip
 
 
 def test_the_description_has_keys_joins_and_dates_and_no_hidden_field(ann):
     text = ann.text("describe_model")
-    [[first, last]] = ann.json("execute_query", sql='SELECT min("Order Date"), max("Order Date")')["rows"]
+    [[first, last]] = rows(ann, 'SELECT min("Order Date"), max("Order Date")')
     assert f"Order Date date {first}..{last}" in text and ".Customer Id int -> Customer" in text
     assert "Customer Id* int" in text and "Rate int = 1" in text and " Tag*" not in text
     assert "Revenue" not in ann.text("describe_model", view="sales")
@@ -83,10 +136,10 @@ def test_a_join_and_a_measure_are_added_for_one_caller_once_the_data_bears_them_
     assert "KEY_NOT_UNIQUE" in ann.error("extend_model", join_from="Region.Id", join_to="Payment.Order Id")
     web = {"expression": "{[Line].[Quantity]}", "filters": [{"field": "Channel", "op": "=", "value": "web"}]}
     added = ann.json("extend_model", join_from="Customer.Region Id", join_to="Region.Id", measures={"Web": web})
-    assert [[added["totals"]["Web"]]] == ann.json("execute_query", sql="SELECT Units WHERE Channel = 'web'")["rows"]
+    assert [[added["totals"]["Web"]]] == rows(ann, "SELECT Units WHERE Channel = 'web'")
     with grainwise.connect(SHOP_DATA) as db:
         expected = db.query(grainwise.load_model(SHOP_MODEL), sql).rows
-    assert comparable(ann.json("execute_query", sql=sql)["rows"]) == comparable(expected)
+    assert comparable(rows(ann, sql)) == comparable(expected)
     assert "FUNCTION_NOT_ALLOWED" in ann.error(
         "extend_model", measures={"X": {"expression": "getenv({[Order].[Channel]})"}}
     )
@@ -100,7 +153,7 @@ def test_a_join_and_a_measure_are_added_for_one_caller_once_the_data_bears_them_
         ({"select": {"measures": ["Units"]}, "where": ["Channel = 'web'"]}, '[{"field": "Country", "op": "="'),
         ({"select": {"measures": ["Units"]}, "zzz": 1}, "'define' or 'output'"),
         ("SELECT avg(Revenue) FROM model", 'avg("Line"."Amount")'),
-        ("SELECT sum(quantity) FROM model", '"Line"."Quantity"'),
+        ("SELECT sum(amount) FROM model", '"Line"."Amount"'),
     ],
 )
 def test_an_error_shows_a_form_that_works(ann, query, shown):

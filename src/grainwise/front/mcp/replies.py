@@ -24,7 +24,7 @@ def brief(caller: Caller, data: Any, *without: str) -> str:
     return as_json(_pruned(caller.shown(data), set(without)))
 
 
-def lean(text: str) -> str:
+def lean(text: str, as_table: bool = False) -> str:
     """A reply with no empty key and none that only programs read, and with its rows as lists. Prose stays as it is."""
     try:
         data = msgspec.json.Decoder(float_hook=Decimal).decode(text)
@@ -44,12 +44,43 @@ def lean(text: str) -> str:
         for key, value in data.items()
         if key not in _FOR_PROGRAMS and (value is not False or key == "success")
     }
-    return msgspec.json.Encoder(decimal_format="number").encode(_filled(kept)).decode()
+    return _table(_filled(kept)) if as_table and "rows" in kept else _json(_filled(kept))
+
+
+def _json(data: Any) -> str:
+    return msgspec.json.Encoder(decimal_format="number").encode(data).decode()
+
+
+def _table(data: dict[str, Any]) -> str:
+    """A line of names and one for each row, parted by tabs. All else that the reply says follows, after ``#``."""
+    lines = ["\t".join(map(_cell, row)) for row in (data["columns"], *data["rows"])]
+    notes = data.get("warnings", [])
+    said = {"columns", "rows", "warnings", "cached"}
+    if "next" in data:
+        notes.append(data["next"])
+        said |= {"next", "handle", "truncated", "total_rows", "next_offset"}
+    elif len(data["rows"]) < 2:
+        # A handle is for a chart or the next page, and one row makes neither.
+        said.add("handle")
+    if not data["rows"]:
+        notes.append("No rows.")
+    notes += [f"{key}: {v if isinstance(v, str) else _json(v)}" for key, v in data.items() if key not in said]
+    return "\n".join([*lines, *(f"# {line}" for note in notes for line in note.splitlines())])
+
+
+def _cell(value: Any) -> str:
+    """Text is quoted only where it could be misread: as NULL, as a note, or as more than one cell."""
+    if not isinstance(value, str) or value in ("", "null") or value.startswith(('"', "#")):
+        return _json(value)
+    return value if value.isprintable() and value.strip() == value else _json(value)
 
 
 def _line(warning: Any) -> Any:
     if not isinstance(warning, dict):
         return warning
+    if guesses := (warning.get("context") or {}).get("guesses"):
+        # The hint names a command, which an agent cannot run.
+        return " ".join([f"{warning['code']}:", *guesses])
     return " ".join(filter(None, (f"{warning.get('code')}:", warning.get("message"), warning.get("hint"))))
 
 

@@ -68,14 +68,16 @@ class Toolbox:
         token = ANSWER.set(answer)
         before = None if tool.hints["readOnlyHint"] else self._phase()
         try:
-            result = self._sized(_result(self._run(tool, arguments)))
+            as_table = name == "execute_query" and not arguments.get("output_format")
+            result = self._sized(_result(self._run(tool, arguments)), as_table)
             return result | ({"toolsChanged": True} if before and before != self._phase() else {})
         except Question as question:
             return {"question": str(question)}
         except Error as error:
             if "database" in tool.sets:
                 return self._sized(_result(_unsuccessful(error)))
-            return failure(self.caller.shown_error(error))
+            shown = self.caller.shown_error(error)
+            return _brief_failure(shown) if self.offered == "core" else failure(shown)
         finally:
             ANSWER.reset(token)
 
@@ -116,12 +118,12 @@ class Toolbox:
             log.exception("The tool %s failed", tool.name)
             raise unforeseen() from error
 
-    def _sized(self, result: dict[str, Any]) -> dict[str, Any]:
+    def _sized(self, result: dict[str, Any], as_table: bool = False) -> dict[str, Any]:
         """`core` is for an agent alone, which reads the text and pays for each character."""
         content = result["content"]
         if self.offered != "core" or "_meta" in result or [block["type"] for block in content] != ["text"]:
             return result
-        return {"content": [_block(lean(content[0]["text"]))], "isError": result["isError"]}
+        return {"content": [_block(lean(content[0]["text"], as_table))], "isError": result["isError"]}
 
     def _tools(self) -> list[Tool]:
         other_mode = "multi" if self.caller.host.single else "single"
@@ -156,6 +158,15 @@ def failure(error: Error) -> dict[str, Any]:
     problems = [without_nulls(problem.to_dict()) for problem in error.problems]
     text = f"{error.problems[0].message} {error.problems[0].hint}" if error.code == "NO_MODEL_LOADED" else str(error)
     return _result(Reply([text], {"errors": problems}, is_error=True))
+
+
+def _brief_failure(error: Error) -> dict[str, Any]:
+    """One line for each problem, without the agent's own statement quoted back to it."""
+    parts = (
+        (p.position and f"{p.position.removeprefix('<query>:')}:", f"{p.code}:", p.message, p.hint)
+        for p in error.problems
+    )
+    return {"content": [_block("\n".join(" ".join(filter(None, each)) for each in parts))], "isError": True}
 
 
 def _unsuccessful(error: Error) -> dict[str, Any]:

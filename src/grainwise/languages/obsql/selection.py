@@ -11,7 +11,7 @@ from sqlglot import exp
 from grainwise.languages.obsql.conditions import Conditions, Filter, any_column, split_where, terms_of
 from grainwise.languages.obsql.literals import Literals
 from grainwise.languages.obsql.syntax import excerpt
-from grainwise.languages.obsql.terms import Lookup, Names, Term, is_aggregate
+from grainwise.languages.obsql.terms import Lookup, Names, Term, is_aggregate, underscored
 from grainwise.model.elements import SemanticModel
 from grainwise.model.views import name_in
 from grainwise.problems import Error, Problem
@@ -86,6 +86,10 @@ class _Reader:
         if not items:
             raise self.refuse(self.node, "A query must select at least one name.")
         self.aliases = {alias: term for alias, term in items if alias}
+        # ORDER BY knows a selected `customer.first_name` as first_name.
+        columns = [(underscored(t.name.partition(".")[2]), t) for alias, t in items if not alias and t.kind == "column"]
+        taken = [*(name for name, _ in columns), *map(str.casefold, self.aliases)]
+        self.aliases |= {name: term for name, term in columns if taken.count(name) == 1}
         own = Selection(items, list({term.plain: None for _, term in items if term.kind != "flag"}), grouping=grouping)
         own.is_whole = self.node.is_star and len(self.node.expressions) == 1
         if distinct := args.get("distinct"):

@@ -16,11 +16,11 @@ from grainwise.languages.obsql.expressions import holds
 from grainwise.languages.obsql.preview import previewed
 from grainwise.languages.obsql.rows import Output, Part, Rows
 from grainwise.languages.obsql.syntax import UNSUPPORTED, excerpt
-from grainwise.languages.obsql.terms import Term, is_aggregate, own_aggregate
+from grainwise.languages.obsql.terms import Term, is_aggregate, own_aggregate, underscored
 from grainwise.model.dimensions import has_part
 from grainwise.model.elements import Metric, objects_read
 from grainwise.model.views import name_in
-from grainwise.problems import Error, listed, warning
+from grainwise.problems import Error, listed, unknown, warning
 from grainwise.sql import parsing
 from grainwise.sql.aggregates import Aggregate
 from grainwise.sql.dates import GRAINS
@@ -126,7 +126,7 @@ class SemanticSelect(Clauses):
             columns = {column.name: column.expr for column in table.columns}
             is_ours = qualifier in ("", table.qualifier)
             return columns.get(self.names.pick(node, node.name, columns) or "") if is_ours else None
-        if qualifier not in ("", table.qualifier) and not self.names.pick(node, node.table, self.model.objects):
+        if qualifier not in ("", table.qualifier) and not self.names.pick_stored(node, node.table, self.model.objects):
             return None
         term = self.names.field(node, table.view, table.qualifier, self.code)
         if term:
@@ -141,6 +141,8 @@ class SemanticSelect(Clauses):
     def unknown(self, node: exp.Column) -> Exception:
         if node.table and node.table.casefold() != self.table.qualifier:
             hint = "A sub-select cannot read the SELECT around it. Group it by that column, and use IN or a join."
+            if not self.node.parent_select:
+                return Error(self.names.source.at(node, unknown(self.code, "table", node.table, self.model.objects)))
             return self.refuse(node, f"There is no table {node.table!r} in this SELECT.", hint, self.code)
         if self.table.columns is not None:
             return self.names.missing(node, self.code, "column of the subquery", [c.name for c in self.table.columns])
@@ -167,9 +169,17 @@ class SemanticSelect(Clauses):
     def name_of(self, item: exp.Expr, expr: Expr) -> str:
         if self.table.columns is not None or not isinstance(expr, Named):
             return super().name_of(item, expr)
+        if isinstance(item, exp.Column) and self.keeps_spelling(item, expr.term):
+            return item.name
         if expr.term.kind != "value" or expr.term.name in self.names.model.values:
             return name_in(self.table.view, expr.term.name)
         return super().name_of(item, expr)
+
+    def keeps_spelling(self, item: exp.Column, term: Term) -> bool:
+        """The SQL around ``customer.first_name`` knows it as first_name. A result keeps the model's own spelling."""
+        if term.kind == "column":
+            return bool(self.node.parent) or f"{item.table}.{item.name}" != term.name
+        return item.name.casefold() != term.name.casefold() and underscored(item.name) == underscored(term.name)
 
     def own(self, node: exp.Expr) -> Expr | None:
         """A dimension at a grain stays that dimension, so that comparisons and running totals can follow it."""
@@ -482,7 +492,9 @@ class SemanticSelect(Clauses):
             return self.defined.measure(total.aggregate, total.where, f"count of {homes[0]}", homes[0])
         model = self.names.model
         offered = model.listed(self.table.view)
-        counts = [m.name for m in model.measures if own_aggregate(m) == ("count", False) and m.name in offered]
-        choices = listed([f'"{name}"' for name in counts], "or", 30).replace("'", "")
+        counts = [m for m in model.measures if own_aggregate(m) == ("count", False) and m.name in offered]
+        read = set(objects_read(*(self.defined.on_tables(named(term)) for term in fields_in(*self.written))))
+        counts = [m for m in counts if model.graph.reached(m.home).keys() >= read] or counts
+        choices = listed([f'"{m.name}"' for m in counts], "or", 30).replace("'", "")
         hint = f"Select one of {choices}." if counts else 'Count a key: count("Object"."Id").'
         raise self.refuse(self.written.get(total), "COUNT(*) does not say which rows to count.", hint)

@@ -81,7 +81,15 @@ class Names:
         if any(name in names for names in usable):
             return name
         folded = name.casefold()
-        found = [other for names in usable for other in names if other.casefold() == folded]
+        return self._only(node, name, [other for names in usable for other in names if other.casefold() == folded])
+
+    def pick_stored(self, node: exp.Expr, name: str, usable: Mapping[str, object]) -> str | None:
+        """As `pick`, for an object or a column. ``order_line`` is Order Line too."""
+        if found := self.pick(node, name, usable):
+            return found
+        return self._only(node, name, [other for other in usable if underscored(other) == underscored(name)])
+
+    def _only(self, node: exp.Expr, name: str, found: list[str]) -> str | None:
         if len(found) > 1:
             hint = "Write it in its exact letter case."
             raise self.source.refuse(node, f"{name!r} could be {listed(found, 'or')}.", hint, "AMBIGUOUS_NAME")
@@ -106,8 +114,8 @@ class Names:
         return self.column(node, owner, column)
 
     def column(self, node: exp.Expr, owner: str, name: str) -> Term | None:
-        if found := self.model.objects.get(self.pick(node, owner, self.model.objects) or ""):
-            column = found.columns.get(self.pick(node, name, found.columns) or "")
+        if found := self.model.objects.get(self.pick_stored(node, owner, self.model.objects) or ""):
+            column = found.columns.get(self.pick_stored(node, name, found.columns) or "")
             return Term("column", f"{found.name}.{column.name}", column.expr.type) if column else None
         return None
 
@@ -120,7 +128,7 @@ class Names:
         is_ours = is_ours and isinstance(table.this, exp.Identifier)
         if not (is_ours and (last in (TABLE, *views) or (last == name and schema in ([], ["public"])))):
             hint = f"Write FROM {listed([TABLE, *self.model.views], 'or')}. The model joins the tables."
-            if owner := self.pick(table, last, self.model.objects):
+            if owner := self.pick_stored(table, last, self.model.objects):
                 hint += f' Name a column as "{owner}"."{next(iter(self.model.objects[owner].columns))}".'
             raise self.source.refuse(table, f"{excerpt(table)} is not the model {name!r}.", hint, "RAW_SQL_REJECTED")
         self.source.only(table, "this", "db", "catalog", "alias")
@@ -135,9 +143,10 @@ class Names:
             name = self.pick(node, node.name, own)
             found = self.named(own[name]) if name else self.label(node)
             return found if found and found.name in self.model.views[view] else None
-        owner = node.table and self.pick(node, node.table, self.model.objects)
+        owner = node.table and self.pick_stored(node, node.table, self.model.objects)
         if not owner or node.table.casefold() == qualifier:
-            return self.label(node) or self.column(node, node.table, node.name)
+            found = self.label(node) or self.column(node, node.table, node.name)
+            return found or (self.sole_meaning(node) if node.table.casefold() in ("", qualifier) else None)
         if found := self.column(node, owner, node.name):
             return found
         found = self.label(node)
@@ -145,18 +154,33 @@ class Names:
             return found
         raise self.missing(node, code, f"column of {owner!r}", self.model.objects[owner].columns)
 
+    def sole_meaning(self, node: exp.Column) -> Term | None:
+        """A field written with underscores, or a column without its object, if the name can mean nothing else."""
+        model = self.model
+        if _reads_alias(node) or self.pick(node, node.name, model.parameters) or model.why_left_out(node.name):
+            return None
+        fields = [name for name in (*model.dimensions, *model.values) if underscored(name) == underscored(node.name)]
+        specs = [model.dimensions[name].spec for name in fields if name in model.dimensions]
+        covered = {(spec.data_object, spec.column) for spec in specs}
+        columns = [pair for pair in self.columns_named(node.name) if pair not in covered]
+        if len(fields) + len(columns) != 1:
+            return None
+        return self.named(fields[0]) if fields else self.column(node, *columns[0])
+
+    def columns_named(self, name: str) -> list[tuple[str, str]]:
+        wanted = underscored(name)
+        objects = self.model.objects.values()
+        return [(owner.name, column) for owner in objects for column in owner.columns if underscored(column) == wanted]
+
     def missing_field(self, node: exp.Column, view: str | None, code: str) -> Error:
         if parameter := self.pick(node, node.name, self.model.parameters):
             hint = f'Set it in a condition of its own: WHERE "{parameter}" = value AND ...'
             return self.source.refuse(node, f"{parameter!r} is a parameter, not a column.", hint, code)
         if reason := self.model.why_left_out(f"{view}.{node.name}" if view else node.name):
             return self.source.refuse(node, reason, None, code)
-        objects = self.model.objects.values() if view is None else ()
-        columns = [
-            f'"{o.name}"."{name}"' for o in objects for name in o.columns if name.casefold() == node.name.casefold()
-        ]
-        if columns:
-            message = f"There is no dimension, measure or metric named {node.name!r}."
+        columns = [f'"{owner}"."{name}"' for owner, name in self.columns_named(node.name)]
+        if columns and view is None:
+            message = f"{node.name!r} needs the name of its table."
             return self.source.refuse(node, message, f"For the column, write {' or '.join(columns[:5])}.", code)
         kind = "dimension, measure or metric" if view is None else f"field of the view {view!r}"
         return self.missing(node, code, kind, [name_in(view, name) for name in self.model.listed(view)])
@@ -287,6 +311,20 @@ class Names:
             hint = "Cast it in the model, in a computed column."
             raise self.source.refuse(node, f"{excerpt(node)} could change or merge values of {term.name!r}.", hint)
         return replace(term, cast=to)
+
+
+def underscored(name: str) -> str:
+    return name.casefold().replace(" ", "_")
+
+
+def _reads_alias(node: exp.Column) -> bool:
+    """``GROUP BY order_date`` means the month in ``SELECT date_trunc('month', "Order Date") AS order_date``."""
+    select = node.parent_select
+    around = node.find_ancestor(exp.AggFunc, exp.Select)
+    if not select or (isinstance(around, exp.AggFunc) and not isinstance(around.parent, exp.Window)):
+        return False
+    items = [item for item in select.expressions if item.alias.casefold() == node.name.casefold()]
+    return any(all(inner is not node for inner in item.find_all(exp.Column)) for item in items)
 
 
 def is_aggregate(node: exp.Expr) -> bool:

@@ -76,8 +76,10 @@ def execute_query(caller: Caller, args: ExecuteQuery) -> str:
     """Answer a question in PostgreSQL SQL on one table, model. Write no joins: it joins so that no row counts twice.
     SELECT date_trunc('month', "Order Date"), Country, SUM(Revenue), avg("Order"."Fee") FROM model
     WHERE "Order Date" = '2024' GROUP BY 1, 2 ORDER BY 3 DESC LIMIT 10.
-    SUM(measure) gives any measure or metric; aggregate a dimension or "Table"."Column" as you like. Formulas, CASE,
-    FILTER, windows and IN (SELECT ...) work, as do WITH, joins and UNION of such selects. Dates may be '2024-Q1'.
+    SUM(measure) gives any measure or metric; aggregate a dimension or table.column as you like. To count, name the
+    rows: count(table.id). For customers with no orders too, also select count(customer.id).
+    Formulas, CASE, FILTER, windows and [NOT] IN (SELECT ... FROM model) work, as do WITH, joins and UNION of such
+    selects. Dates may be '2024-Q1'.
     In place of sql, query_json: {"select": {"dimensions": [...], "measures": [...]},
     "where": [{"field", "op", "value"}], "define": {"metrics": {NAME: ...}}}. A metric for growth on last year: {"type":
     "period_over_period", "expression": "{[Revenue]}", "periodOverPeriod": {"timeDimension": "Order Date"}}."""
