@@ -13,8 +13,10 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 
+import duckdb
 from adbc_driver_flightsql import dbapi
 
+import grainwise
 from bench import servers, setup
 from bench.measuring import Race, median_ms
 from tests.support.servers import free_port
@@ -62,4 +64,9 @@ def run(args):
         (their_rows, theirs), (rows, ours) = found["peer", name], found["ours", name]
         race.add(f"{name}, {rows:,} rows", theirs, ours, "" if rows == their_rows else f"THE PEER HAS {their_rows:,}")
         wrong |= rows != their_rows
+    # What no server can beat. The limit asks for rows in order, and both sides sort them.
+    sql = grainwise.load_model(setup.HERE / "tpch.obml.yaml").compile(STATEMENTS["orders"], "duckdb").sql
+    with duckdb.connect(database, read_only=True) as connection:
+        floor = median_ms(lambda: connection.sql(sql).to_arrow_table(), args.runs)
+    print(f"DuckDB alone takes {floor:,.0f} ms for the orders.")
     return wrong

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import duckdb
@@ -40,6 +40,8 @@ _MISSING = f"({', '.join(quote_text(text, DIALECT) for text in MISSING)})"
 _DEBITS = "amounts marked DR are negative"
 _EXACT_PLACES = 6
 _SAMPLE_ROWS = 200
+_MANY_ROWS = 100_000
+_MANY_REPEATS = 5
 _CLOCK = r"\d?\d:\d\d(:\d\d(\.\d+)?)?"
 _SPACES = " \u00a0\u202f"
 _APOSTROPHES = "'\u2019"
@@ -185,6 +187,9 @@ def typed_columns(
         return {}, [], []
     head = connection.execute(f"SELECT {', '.join(names)} FROM temp.cells LIMIT {_SAMPLE_ROWS}").fetchall()
     columns = [_Column(connection, sql, name, [row[n] for row in head]) for n, (sql, name) in enumerate(names.items())]
+    repetitive = repetitive_columns(connection, names) if len(head) == _SAMPLE_ROWS else []
+    for column in columns:
+        column.is_repetitive = column.sql in repetitive
     ruled_out = {style for rivals in _RIVALS if rivals & stated for style in rivals - stated}
     spellings = [spelling for spelling in _SPELLINGS if spelling.style not in ruled_out]
     spellings += [spelling for spelling in _ONLY_IF_STATED if spelling.style in stated]
@@ -207,7 +212,19 @@ def typed_columns(
         caveats += column.day_numbers()
         if spelling.remark:
             caveats.append(Caveat("note", f"In column {column.name!r}, {spelling.remark}.", column.name))
+    for sql in repetitive:
+        connection.execute(f"DROP TABLE IF EXISTS temp.distinct_{sql}")
     return values, respelt, caveats
+
+
+def repetitive_columns(connection: duckdb.DuckDBPyConnection, columns: Collection[str]) -> list[str]:
+    """Those of a long ``temp.cells`` that have so few values that testing each once is quicker than testing each row."""
+    [(rows,)] = connection.execute("SELECT count(*) FROM temp.cells").fetchall()
+    if rows < _MANY_ROWS:
+        return []
+    estimates = ", ".join(f"stats({column}).approx_unique" for column in columns)
+    [counts] = connection.execute(f"SELECT {estimates} FROM temp.cells LIMIT 1").fetchall()
+    return [column for column, count in zip(columns, counts, strict=True) if (count or rows) * _MANY_REPEATS < rows]
 
 
 def misfit_sql(table: str, column: str, kind: str) -> str:
@@ -226,10 +243,20 @@ class _Column:
         self.values = f"(SELECT {sql} AS v FROM temp.cells WHERE v NOT IN {_MISSING})"
         self.is_whole = len(head) < _SAMPLE_ROWS
         """Whether the sample is all of the column, so that most questions need no statement."""
+        self.is_repetitive = False
         self.sample = [value for value in head if value is not None and value not in MISSING]
         self.has_marks = any(value in MISSING for value in head)
         if not self.is_whole and 2 * len(self.sample) < _SAMPLE_ROWS:
             self.sample = [row[0] for row in connection.execute(f"FROM {self.values} LIMIT {_SAMPLE_ROWS}").fetchall()]
+
+    @cached_property
+    def unordered(self) -> str:
+        """As `values`, for a question whose answer depends neither on their order nor on their repeats."""
+        if not self.is_repetitive:
+            return self.values
+        table = f"distinct_{self.sql}"
+        self.connection.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS SELECT DISTINCT v FROM {self.values}")
+        return f"temp.{table}"
 
     def fitting(self, spellings: list[Spelling]) -> list[Spelling]:
         """The first spelling that fits every value, with its rival if that fits too."""
@@ -253,8 +280,10 @@ class _Column:
         if spelling in (_INTEGER, _ISO_DATE):
             # Printing a value back costs less than matching a pattern.
             same = f"CAST(TRY_CAST(v AS {spelling.type}) AS VARCHAR) IS NOT DISTINCT FROM v"
-            return self._first(f"FROM {self.values} WHERE NOT ({same})") is None
-        return self._first(f"FROM {self.values} WHERE NOT {spelling.fits('v')}") is None and not self._mixed(spelling)
+            return self._first(f"FROM {self.unordered} WHERE NOT ({same})") is None
+        return self._first(f"FROM {self.unordered} WHERE NOT {spelling.fits('v')}") is None and not self._mixed(
+            spelling
+        )
 
     def settle(self, rivals: list[Spelling], settled: set[str], decimal_point: bool) -> Spelling:
         """Two spellings fit. The file's other columns may say which it uses."""
@@ -329,14 +358,14 @@ class _Column:
         places = "strlen(split_part(n, '.', 2))" if spelling is _DECIMAL else f"{fraction} - {exponent}"
         [(most, least, largest, whole)] = self.connection.execute(
             f"SELECT max({places}), min({places}), max(abs(n::DOUBLE)), bool_and(n::DOUBLE = floor(n::DOUBLE)) "
-            f"FROM (SELECT {spelling.value.format('v')} AS n FROM (SELECT DISTINCT v FROM {self.values}))"
+            f"FROM (SELECT {spelling.value.format('v')} AS n FROM (SELECT DISTINCT v FROM {self.unordered}))"
         ).fetchall()
         return most, least, largest, whole
 
     def _mixed(self, spelling: Spelling) -> bool:
         """Whether it holds several currencies, which must not be added up."""
         symbols = f"count(DISTINCT nullif(regexp_extract(v, {quote_text(_CURRENCY, DIALECT)}), ''))"
-        return _CURRENCY in spelling.pattern and bool(self._first(f"SELECT {symbols} > 1 FROM {self.values}"))
+        return _CURRENCY in spelling.pattern and bool(self._first(f"SELECT {symbols} > 1 FROM {self.unordered}"))
 
     def _first(self, sql: str) -> str | None:
         return next((value for (value,) in self.connection.execute(f"{sql} LIMIT 1").fetchall()), None)

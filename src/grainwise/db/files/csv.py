@@ -33,9 +33,8 @@ _TITLE_ROWS = 30
 _MARGIN_LINES = 20
 _TAIL_BYTES = 8_000
 _LINE_BYTES = 16_000_000
-# Trimming is slow, and few cells need it. An empty one is NULL already.
-_PADDED = " OR ".join(f"{end}({{0}}, '{space}')" for end in ("prefix", "suffix") for space in " \u00a0")
-_TRIMMED = f"CASE WHEN {_PADDED} THEN nullif(trim({{0}}), '') ELSE {{0}} END"
+_BLOCK_BYTES = 1 << 20
+_SPACES = " \u00a0"
 
 
 def read_csv(connection: duckdb.DuckDBPyConnection, path: Path, scratch: Path) -> Cells:
@@ -79,7 +78,7 @@ def read_cells(
 
 def _fill(connection: duckdb.DuckDBPyConnection, path: Path, separator: str, skip: int, cells: list[str]) -> None:
     is_tidy = path.stat().st_size < _HEAD_CHARACTERS and not _any_padded(_head(path), separator)
-    trimmed = "*" if is_tidy else ", ".join(f"{_TRIMMED.format(cell)} AS {cell}" for cell in cells)
+    trimmed = "*" if is_tidy else _trimmed(cells, _spaces_in(path))
     # The reader's buffers are a multiple of this, and cost more than the rows of a small file.
     longest = min(path.stat().st_size + 1024, _LINE_BYTES)
     options = (
@@ -91,6 +90,24 @@ def _fill(connection: duckdb.DuckDBPyConnection, path: Path, separator: str, ski
     connection.execute(
         f"CREATE OR REPLACE TEMP TABLE cells AS FROM ({rows}) WHERE coalesce({', '.join(cells)}) IS NOT NULL"
     )
+
+
+def _trimmed(cells: list[str], spaces: str) -> str:
+    """Trimming is slow, and few cells need it. An empty one is NULL already."""
+    values = []
+    for cell in cells:
+        padded = " OR ".join(f"{end}({cell}, '{space}')" for end in ("prefix", "suffix") for space in spaces)
+        values.append(f"CASE WHEN {padded or 'false'} THEN nullif(trim({cell}), '') ELSE {cell} END AS {cell}")
+    return ", ".join(values)
+
+
+def _spaces_in(path: Path) -> str:
+    """The kinds of space that a file may hold. Looking for one byte costs far less than looking at each cell."""
+    found: set[str] = set()
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            found.update(space for space in _SPACES if space.encode()[-1] in block)
+    return "".join(sorted(found))
 
 
 def _any_padded(text: str, separator: str) -> bool:

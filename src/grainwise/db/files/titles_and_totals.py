@@ -12,7 +12,7 @@ import duckdb
 
 from grainwise.catalog.tables import Caveat
 from grainwise.db.engine import Row
-from grainwise.db.files.cell_formats import MISSING, NUMBER_READINGS
+from grainwise.db.files.cell_formats import MISSING, NUMBER_READINGS, repetitive_columns
 from grainwise.problems import Error
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.quoting import quote_text
@@ -70,18 +70,29 @@ def trim_margins(connection: duckdb.DuckDBPyConnection, header: Sequence[str], f
 
 def _edge(connection: duckdb.DuckDBPyConnection, end: str) -> list[Row]:
     """The rows from one end inwards, each after its number."""
-    order = "" if end == "first" else "ORDER BY rowid DESC"
-    return connection.execute(f"SELECT rowid, * FROM temp.cells {order} LIMIT {_SAMPLE_ROWS}").fetchall()
+    every = "SELECT rowid, * FROM temp.cells"
+    if end == "first":
+        return connection.execute(f"{every} LIMIT {_SAMPLE_ROWS}").fetchall()
+    # Deleting rows leaves the numbers of the others, so this keeps enough of them, and spares sorting them all.
+    [(count,)] = connection.execute("SELECT count(*) FROM temp.cells").fetchall()
+    last = f"WHERE rowid >= {count - _SAMPLE_ROWS} ORDER BY rowid DESC"
+    return connection.execute(f"{every} {last} LIMIT {_SAMPLE_ROWS}").fetchall()
+
+
+def _is_label(cell: str) -> str:
+    """A text that sorts before every letter and has no space is a number or a date, and is spared the pattern."""
+    matches = f"regexp_full_match({cell}, {quote_text(_LABEL.pattern, DIALECT)})"
+    return f"CASE WHEN {cell} >= 'A' OR contains({cell}, ' ') THEN {matches} ELSE false END"
 
 
 def _inner_totals(connection: duckdb.DuckDBPyConnection, width: int) -> list[Caveat]:
     """A subtotal leaves empty a column that all real rows fill. Total may also be an oil company."""
-    pattern = quote_text(_LABEL.pattern, DIALECT)
-    # A text that sorts before every letter and has no space is a number or a date, and is spared the pattern.
-    labelled = " OR ".join(
-        f"CASE WHEN c{n} >= 'A' OR contains(c{n}, ' ') THEN regexp_full_match(c{n}, {pattern}) ELSE false END"
-        for n in range(min(width, _LABEL_COLUMNS))
-    )
+    suspects = [f"c{n}" for n in range(min(width, _LABEL_COLUMNS))]
+    for cell in repetitive_columns(connection, suspects):
+        any_label = f"SELECT bool_or({_is_label(cell)}) FROM (SELECT DISTINCT {cell} FROM temp.cells)"
+        if connection.execute(any_label).fetchall() != [(True,)]:
+            suspects.remove(cell)
+    labelled = " OR ".join(map(_is_label, suspects)) or "false"
     rows = connection.execute(f"FROM temp.cells WHERE {labelled} LIMIT {_SAMPLE_ROWS}").fetchall()
     empty = [f"c{n}" for n, column in enumerate(zip(*rows, strict=True)) if not any(column)]
     if empty and any(map(is_figure, rows[0])):
