@@ -218,7 +218,7 @@ def typed_columns(
 
 
 def repetitive_columns(connection: duckdb.DuckDBPyConnection, columns: Collection[str]) -> list[str]:
-    """Those of a long ``temp.cells`` that have so few values that testing each once is quicker than testing each row."""
+    """Those of a long ``temp.cells`` with so few values that testing each once is quicker than testing each row."""
     [(rows,)] = connection.execute("SELECT count(*) FROM temp.cells").fetchall()
     if rows < _MANY_ROWS:
         return []

@@ -162,8 +162,10 @@ def _started_once(
 
 def _lists_many_rows(engine: Engine, compiled: Compiled) -> bool:
     """Whether it has a row for each of a long table's. Arrow from the start spares DuckDB a copy of them all."""
+    if engine.dialect != "duckdb" or any(column.kind != "field" for column in compiled.columns):
+        return False
     body = compiled.statement.body
-    if any(column.kind != "field" for column in compiled.columns) or body.where or body.group or body.distinct:
+    if body.where or body.group or body.distinct:
         return False
     if not (body.source and isinstance(body.source.relation, Table)):
         return False
