@@ -61,8 +61,15 @@ def saas(warehouse, reference, request):
 
 
 @pytest.mark.parametrize("name", BOOK["finance"])
-def test_answer(name, saas, reference):
-    check(name, *saas, reference)
+def test_answer(name, saas, reference, monkeypatch):
+    db, model = saas
+    check(name, db, model, reference)
+    if "refused" not in (case := BOOK["finance"][name]):
+        sql = db.compile(model, case["query"]).sql
+        # Tables this small are not worth optimising, but without their counts they are taken to be large.
+        monkeypatch.setenv("GRAINWISE_RULES_OFF", "row_counts")
+        if db.compile(model, case["query"]).sql != sql:
+            check(name, db, model, reference)
 
 
 @pytest.mark.parametrize("warehouse", ["postgres"], indirect=True)

@@ -27,6 +27,9 @@ RULES = (
     "probe_spans",
     "row_counts",
     "late_rates",
+    "net_changes",
+    "match_funnels",
+    "filter_in_place",
 )
 
 
@@ -42,6 +45,8 @@ class Hints(Struct, frozen=True):
     """Is shown each block that would read the facts, and may say how to read it from an automatic roll-up."""
     taken: frozenset[str] = frozenset()
     """The names of relations that other queries of the same statement have used."""
+    stored_type: Callable[[Table, str], str | None] = lambda *_: None
+    """The abstract type of a column as the engine stores it, which need not be the model's."""
 
 
 NO_HINTS = Hints()

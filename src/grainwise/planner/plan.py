@@ -313,6 +313,8 @@ class Followed(Expr, frozen=True):
     steps: tuple[Events, ...]
     within: tuple[int, str] | None
     """The longest time from the first event to the last, such as (7, "day")."""
+    filters_block: bool = False
+    """Whether it filters its block's rows, and is not looked up for each of them inside an aggregate."""
     type: ClassVar[str] = "boolean"
 
 
@@ -350,6 +352,19 @@ class Derived(Struct):
     """False where each row of `base` is one of the block's already."""
 
 
+class Lifetimes(Struct, frozen=True):
+    """When the rows of a block start and end. The optimiser gives it where the open rows are not to be paired."""
+
+    start: Expr
+    end: Expr
+    """The first day on which a row no longer counts, or NULL."""
+    where: tuple[Expr, ...]
+    """The block's filters, less those that pair a row with its periods."""
+    axis: Axis
+    alias: str
+    """By which the block's groups read the axis."""
+
+
 class Plan(Struct, frozen=True):
     """All that is needed to write a statement. `plan_text.py` prints one."""
 
@@ -362,6 +377,8 @@ class Plan(Struct, frozen=True):
     """The blocks that are not computed from their homes' rows."""
     rollups: tuple[str, ...]
     """The names of the declared roll-ups that are read."""
+    netted: Mapping[Block, Lifetimes]
+    """The blocks that are computed as running totals of what starts and ends."""
 
 
 def key(dim: Dim) -> Key:

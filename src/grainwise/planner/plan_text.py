@@ -64,6 +64,8 @@ class _Printer:
                 return f"the {rows.days.step}s from {self.text(rows.days.first)} to {self.text(rows.days.last)}"
 
     def origin(self, block: Block) -> str:
+        if block in self.plan.netted:
+            return ", computed from what starts and ends"
         if block not in self.plan.derived:
             return ""
         base = self.plan.derived[block].base

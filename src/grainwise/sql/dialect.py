@@ -119,6 +119,8 @@ ANSI = Dialect(
         "negate": "-({0})",
         # An integer in at least 64 bits. A cast would narrow one that is wider.
         "widen": "CAST(1 AS BIGINT) * {0}",
+        # The number {0} times {1}, which is 1 or -1. A product could lose decimal places, or have to stay unsigned.
+        "signed": "CASE WHEN {1} > 0 THEN {0} ELSE -({0}) END",
         "not": "NOT ({0})",
         "is_null": "{0} IS NULL",
         "is_not_null": "{0} IS NOT NULL",

@@ -66,7 +66,14 @@ class Member(Expr, frozen=True):
     args: tuple[Expr, ...]
     relation: str
     columns: tuple[str, ...]
+    ranges: tuple[Fn, ...] = ()
+    """How the last few of `args` compare with their columns, such as "<=", in place of being equal."""
     type: ClassVar[str] = "boolean"
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that are tested for equality."""
+        return self.columns[: len(self.columns) - len(self.ranges)]
 
 
 class OnlyValue(Atom, frozen=True):

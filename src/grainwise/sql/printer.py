@@ -178,7 +178,9 @@ class Printer:
             return f"(SELECT {self.quoted[member.column]} FROM {self.quoted[member.relation]})"
         assert type(member) is Member, f"{member!r} was not lowered to SQL"
         columns = tuple([Col(member.relation, column) for column in member.columns])
-        match = all_of(equalities(columns, member.args))
+        size = len(member.keys)
+        ranges = map(test, member.ranges, member.args[size:], columns[size:])
+        match = all_of([*equalities(columns[:size], member.args[:size]), *ranges])
         lists = Call("list", columns, "unknown"), Call("list", member.args, "unknown")
         return self.expr(test("member", Col("", member.relation), match, *lists), needs)
 

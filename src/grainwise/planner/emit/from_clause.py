@@ -12,7 +12,7 @@ from grainwise.model.elements import Condition, KeyLookup, PerRow, is_local
 from grainwise.planner.claims import Claim, claim_of
 from grainwise.planner.emit.as_of import MOMENT, NEXT_START, every_column, has_many_periods, in_period
 from grainwise.planner.emit.calendar_periods import with_periods
-from grainwise.planner.emit.funnels import write_funnel
+from grainwise.planner.emit.funnels import is_followed, write_funnel
 from grainwise.planner.emit.object_rows import period_rows, stored_rows
 from grainwise.planner.emit.writer import Writer
 from grainwise.planner.plan import Events, Followed, Related
@@ -63,9 +63,14 @@ class Joiner:
         for column in columns:
             outputs.append((self.as_sql(column, lookups), ""))
         source = self.table(root)
-        tests = []
+        tests: list[Expr] = []
         for condition in where:
-            tests.append(self.as_sql(condition, lookups))
+            # A funnel inside an expression is looked up instead: there an engine would run EXISTS once for each row.
+            if type(condition) is Followed and "match_funnels" not in self.writer.dialect.rules_off:
+                args = [self.as_sql(arg, lookups) for arg in condition.args]
+                tests.append(is_followed(self.writer, condition, args, self.events))
+            else:
+                tests.append(self.as_sql(condition, lookups))
         return Select(tuple(outputs), source, (*joins, *bridges, *lookups.values()), tuple(tests))
 
     def joins(self, root: Route, aliases: Iterable[str], where: Sequence[Expr] = ()) -> list[Join]:

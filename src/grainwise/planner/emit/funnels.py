@@ -5,12 +5,13 @@ Each step keeps the earliest event that follows the step before. If any way thro
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from grainwise.planner.emit.writer import Writer
 from grainwise.planner.plan import Events, Followed
-from grainwise.sql.dates import add
-from grainwise.sql.nodes import Call, Col, Expr, From, Join, Select, test
+from grainwise.sql.dates import MONTHS, add
+from grainwise.sql.nodes import Call, Col, Expr, From, Join, Member, Select, test
+from grainwise.sql.operators import Fn
 
 
 def write_funnel(writer: Writer, funnel: Followed, rows_of: Callable[[Events], From]) -> From:
@@ -36,3 +37,17 @@ def write_funnel(writer: Writer, funnel: Followed, rows_of: Callable[[Events], F
         so_far = writer.add(f"{step.home} followed", select)
         reached = "value"
     return so_far
+
+
+def is_followed(writer: Writer, funnel: Followed, args: Sequence[Expr], rows_of: Callable[[Events], From]) -> Member:
+    """The funnel as a semi-join: whether a second event follows the first, in `args`, and leads to the end in time."""
+    entity, start = args
+    first, *others = funnel.steps
+    # A month after 31 January at 01:00 is earlier than a month after 30 January at 23:00, so it bounds nothing.
+    within = None if funnel.within and funnel.within[1] in MONTHS and start.type != "date" else funnel.within
+    rest = write_funnel(writer, Followed((), tuple(others), within), rows_of)
+    follows: Fn = "<" if others[0] == first else "<="
+    if not funnel.within:
+        return Member((entity, start), rest.alias, ("key_1", "key_2"), (follows,))
+    last = "value" if len(others) > 1 else "key_2"
+    return Member((entity, start, add(start, *funnel.within)), rest.alias, ("key_1", "key_2", last), (follows, ">="))

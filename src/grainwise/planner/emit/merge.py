@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from grainwise import limits
 from grainwise.planner.budget import within
 from grainwise.planner.emit.writer import Writer
-from grainwise.planner.plan import Among, Cell, Dim, Frame, Has, Key, Rows
+from grainwise.planner.plan import Among, Cell, Dim, Frame, Has, Key, Regroup, Rows
 from grainwise.sql.nodes import (
     ONE,
     TRUE,
@@ -54,6 +54,8 @@ class Merger:
 
     def select(self, frame: Frame, outputs: Sequence[Expr], keep_windows: bool = True) -> Select:
         """The rows of `frame`, with `outputs` as unnamed columns. They may hold windows if `keep_windows`."""
+        if "filter_in_place" not in self.writer.hints.off:
+            frame = _filtered_in_place(frame, outputs)
         needs, windows = _needs(frame, outputs)
         stacked: Needs = {}
         sources = []
@@ -158,6 +160,21 @@ class Merger:
         moved = {node: Col(source.alias, name, node.type) for node, name in carried.items()}
         columns = tuple([(rewrite(value, moved.get), name) for value, name in select.columns])
         return self.layered(Select(columns, source, where=rewrite_all(select.where, moved.get)), keep_windows)
+
+
+def _filtered_in_place(frame: Frame, outputs: Sequence[Expr]) -> Frame:
+    """`frame` over the relations themselves, if its groups are just those of theirs that pass a filter.
+
+    MRR's rows are its block's, up to the last period. Listing those and merging them back groups them all twice more.
+    """
+    listed = frame.rows[0] if len(frame.rows) == 1 else None
+    if type(listed) is not Regroup or not frame.keys or not listed.keys == listed.frame.keys == frame.keys:
+        return frame
+    where = (*listed.frame.where, *frame.where)
+    # A window is computed before the filter, and would see the groups that fail it.
+    if _windows([*outputs, *where]):
+        return frame
+    return Frame(frame.keys, listed.frame.rows, where)
 
 
 def _windows(exprs: Sequence[Expr]) -> list[Call]:

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from grainwise.model.elements import KeyLookup
 from grainwise.planner.emit.date_spine import unbroken_days, write_spine, write_unbroken_spine
-from grainwise.planner.emit.from_clause import Joiner
+from grainwise.planner.emit.from_clause import Joiner, named
 from grainwise.planner.emit.merge import Merger
+from grainwise.planner.emit.open_rows import select_open_rows
 from grainwise.planner.emit.scan import scan
 from grainwise.planner.emit.writer import Writer
 from grainwise.planner.plan import (
@@ -60,6 +61,7 @@ class Emitter:
     def __init__(self, plan: Plan, router: Router, writer: Writer) -> None:
         self.cells = plan.cells
         self.derived = plan.derived
+        self.netted = plan.netted
         self.router = router
         self.writer = writer
         writer.rollups |= dict.fromkeys(plan.rollups)
@@ -85,6 +87,10 @@ class Emitter:
         wish = f"{block.home} by {block.keys[0].label}" if block.keys else f"{block.home} total"
         if how := self.derived.get(block):
             return self.writer.add(wish, self.derive(block, how))
+        if block.beside and (rows := self.netted.get(block)):
+            cells = [*self.cells.get(block, ())]
+            select = select_open_rows(self.writer, block, rows, self.source(rows.axis), [cell.value for cell in cells])
+            return self.writer.add(wish, named(select, [*map(self.name, block.keys), *map(self.name, cells)]))
         inputs = self.inputs(block)
         home = self.router[block.home]
         beside = self.beside(block.beside) if block.beside else ()

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from grainwise.model.elements import Condition, KeyLookup, Measure, Shared, objects_read
 from grainwise.model.query import Query
 from grainwise.planner.claims import CalendarClaim
-from grainwise.planner.plan import Block, Cell, Frame, Grain, Regroup, Rows, Slice
+from grainwise.planner.plan import Block, Cell, Followed, Frame, Grain, Regroup, Rows, Slice
 from grainwise.planner.reach.routes import Home, Router
 from grainwise.problems import Error, Problem, warning
 from grainwise.sql.nodes import TRUE, Call, Expr, all_of, any_of, conjuncts, find, rewrite, test
@@ -86,6 +86,8 @@ class Blocks:
         for condition in measure.filters:
             if self.router.summed(measure, condition):
                 before.append(condition)
+            elif any(funnel.filters_block for funnel in find(Followed, condition)):
+                related += conjuncts(condition)
             else:
                 # A filter on children joins the block's own, so that it and a dimension see the same child.
                 (own if home.is_up(_bound(home, condition, measure.name)) else related).append(condition)

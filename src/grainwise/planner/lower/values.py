@@ -257,7 +257,7 @@ class Lowering:
 
     def conversion(self, metric: Metric, context: Context) -> Expr:
         """The first step's measure over the rows that converted, alone or as a share of all its rows."""
-        followed = self.measures.lower(converted(self.router, metric), context)
+        followed = self.measures.lower(converted(self.router, metric, self.measures.hints), context)
         if metric.spec.calculation == "count":
             return followed
         return divide(or_else(followed, ZERO), self.formula(metric.input, context))

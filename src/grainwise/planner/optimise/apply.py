@@ -7,6 +7,10 @@ fold_joins    Before: lines JOIN orders JOIN customers. After: lines JOIN (order
 keep_repeats  Before: a bridge is SELECT DISTINCT. After: plain SELECT, under MIN, MAX or COUNT(DISTINCT) alone.
 sort_bridges  Before: a long bridge's DISTINCT is hashed. After: it is sorted, on an engine whose hash would spill.
 
+One in `emit/merge.py`:
+
+filter_in_place  Before: the groups that are shown are listed, and merged with their values. After: those are filtered.
+
 And one in `time/spans.py`:
 
 probe_spans   Before: MAX(day) reads the whole fact. After: it reads only the rows beyond what other blocks found.
@@ -25,6 +29,7 @@ from grainwise.planner.hints import Hints
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.optimise.late_labels import late_labels
 from grainwise.planner.optimise.late_rates import late_rates
+from grainwise.planner.optimise.net_changes import net_changes
 from grainwise.planner.optimise.share_scans import share_scans
 from grainwise.planner.optimise.use_rollups import use_rollups
 from grainwise.planner.plan import (
@@ -35,6 +40,7 @@ from grainwise.planner.plan import (
     Cell,
     Derived,
     Has,
+    Lifetimes,
     Plan,
     Product,
     Regroup,
@@ -62,6 +68,13 @@ def optimise(blocks: Blocks, sections: Sequence[Section], hints: Hints, dialect:
         for block in used:
             if block not in derived and (stored := hints.automatic(blocks, block)):
                 derived[block] = stored
+    netted: dict[Block, Lifetimes] = {}
+    if "net_changes" not in hints.off:
+        for block in used:
+            if block.beside and block not in derived and (lifetimes := net_changes(blocks, block, hints)):
+                netted[block] = lifetimes
+        if netted:
+            used = [block for block in used if block not in netted]
     if "share_scans" not in hints.off:
         derived |= share_scans(blocks, [block for block in used if block not in derived] if derived else used)
     if blocks.model.has_as_of_joins and "late_rates" not in hints.off:
@@ -72,7 +85,7 @@ def optimise(blocks: Blocks, sections: Sequence[Section], hints: Hints, dialect:
         for block in _scanned(used, derived):
             if labelled := late_labels(blocks, block, hints, dialect):
                 derived[block] = labelled
-    return Plan(tuple(sections), tuple(read.seen), blocks.cells, derived, tuple(rollups))
+    return Plan(tuple(sections), tuple(read.seen), blocks.cells, derived, tuple(rollups), netted)
 
 
 def _scanned(used: list[Block], derived: dict[Block, Derived]) -> list[Block]:

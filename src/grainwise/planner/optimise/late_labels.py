@@ -24,7 +24,7 @@ from grainwise.sql.dialect import Dialect
 from grainwise.sql.nodes import DATED, Call, Col, Expr, find, rewrite, rewrite_all
 
 _ROWS_PER_KEY = 8
-_FEW_ROWS = 10_000
+FEW_ROWS = 10_000
 """Below this, planning a second step costs more than it saves."""
 _FEW_GROUPS = 20_000
 """Cutting a date to its month costs less than keeping more groups than this."""
@@ -40,7 +40,7 @@ def late_labels(blocks: Blocks, block: Block, hints: Hints, dialect: Dialect) ->
     *early* groups are those that need no such join.
     """
     home = blocks.router[block.home]
-    if not block.groups or block.beside or block.fan_out or (size := rows_at(home, (), hints)) < _FEW_ROWS:
+    if not block.groups or block.beside or block.fan_out or (size := rows_at(home, (), hints)) < FEW_ROWS:
         return None
     most = size / _ROWS_PER_KEY
     cuts, early = _cuts(blocks, block, most, hints, dialect)

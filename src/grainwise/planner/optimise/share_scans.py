@@ -18,7 +18,7 @@ from msgspec import Struct
 
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.optimise.derive import Groups, can_merge, finer, groups_of, merge_cells
-from grainwise.planner.plan import Block, Derived, Related, Scalar
+from grainwise.planner.plan import Block, Derived, Followed, Related, Scalar
 from grainwise.planner.reach.routes import Home
 from grainwise.planner.time.periods import all_go_by
 from grainwise.sql.nodes import DATED, Call, Col, Expr, all_of, any_of, conjuncts, find
@@ -46,7 +46,7 @@ def share_scans(blocks: Blocks, used: list[Block]) -> dict[Block, Derived]:
         is_probe = block.beside and any(isinstance(relation, Scalar) for _, relation in block.beside)
         if not (block.fan_out or block.lifted or is_probe) and (member := _member(home, block)):
             # A row is in one group of an up field, but may be in several of a down field: those must be the same.
-            fixed = [e for e in (*block.groups, *block.where) if (e.args and find(Related, e)) or not home.is_up(e)]
+            fixed = [e for e in (*block.groups, *block.where) if _is_semi_join(e) or not home.is_up(e)]
             required = block.required | home.required(*block.groups, *block.where)
             families.setdefault((block.home, frozenset(fixed), required), []).append(member)
     derived: dict[Block, Derived] = {}
@@ -58,6 +58,10 @@ def share_scans(blocks: Blocks, used: list[Block]) -> dict[Block, Derived]:
             members = [member for member in members if member not in sharing]
             derived |= _share(blocks, sharing)
     return derived
+
+
+def _is_semi_join(expr: Expr) -> bool:
+    return bool(expr.args and (find(Related, expr) or find(Followed, expr)))
 
 
 def _member(home: Home, block: Block) -> _Member | None:

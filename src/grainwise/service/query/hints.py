@@ -14,7 +14,7 @@ def hints_for(source: Connected | None) -> Hints:
     off = frozenset(environment.setting("GRAINWISE_RULES_OFF").replace(",", " ").split())
     for name in off.difference(RULES):
         raise Error(unknown("INVALID_SETTING", "optimiser rule for GRAINWISE_RULES_OFF", name, RULES))
-    if source is None or "row_counts" in off:
+    if source is None:
         return Hints(off=off)
 
     def stored(table: Table) -> CatalogTable | None:
@@ -30,4 +30,11 @@ def hints_for(source: Connected | None) -> Hints:
         column = found and found.row_count and find_column(found, name)
         return source.engine.distinct(found, column) if found and column else None
 
-    return Hints(row_count, distinct, off=off)
+    def stored_type(table: Table, name: str) -> str | None:
+        found = stored(table)
+        column = found and find_column(found, name)
+        return column.type if column else None
+
+    if "row_counts" in off:
+        return Hints(off=off, stored_type=stored_type)
+    return Hints(row_count, distinct, off=off, stored_type=stored_type)

@@ -52,6 +52,8 @@ def _listagg(call: Call) -> Expr:
 
 DIALECT = ANSI.override(
     name="clickhouse",
+    # Its semi-join is an IN, which knows only equality.
+    rules_off=frozenset({"match_funnels"}),
     inline_rows="values('{structure}', {rows})",
     inline_types={
         "int": "Nullable(Int64)",
@@ -88,6 +90,7 @@ DIALECT = ANSI.override(
             for to in ("decimal", "bigint", "integer")
         },
         **in_doubles("/"),
+        "signed": "{0} * {1}",
         "widen": "toInt128({0})",
         "wide_decimal": "toDecimal128({0}, 0)",
         "like": "{0} LIKE {1}",

@@ -117,7 +117,7 @@ DIALECT = ANSI.override(
     inline_types={"timestamp_tz": "TIMESTAMP"},
     inline_casts={"timestamp_tz": "CAST({0} AS {type})"},
     uses_database=True,
-    rules_off=frozenset({"range_frames"}),
+    rules_off=frozenset({"range_frames", "match_funnels"}),
     rewrites=(_name_series, _default_outside, rank_rows),
     templates={
         "literal.timestamp_tz": _in_utc,

@@ -14,6 +14,7 @@ DIALECT = ANSI.override(
         "contains": "CONTAINS({0}, {1})",
         "lpad": "LPAD({0}, CAST({1} AS INTEGER), {2})",
         "rpad": "RPAD({0}, CAST({1} AS INTEGER), {2})",
+        "signed": "{0} * {1}",
         "div": "{0} // {1}",
         "to_number": (
             f"CASE WHEN REGEXP_FULL_MATCH(TRIM(CAST({{0}} AS VARCHAR)), '{NUMERAL}') THEN TRY_CAST({{0}} AS DOUBLE) END"

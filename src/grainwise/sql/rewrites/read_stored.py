@@ -56,6 +56,9 @@ def read_stored(statement: Statement, dialect: Dialect, locate: Locate) -> State
             return select
 
         def read(node: Expr) -> Expr | None:
+            if type(node) is Member:
+                size = len(node.keys)
+                return replace(node, args=(*node.args[:size], *(rewrite(arg, read) for arg in node.args[size:])))
             if type(node) is not Call:
                 return Call("stored", (node,), node.type) if node in wrapped else node
             if (node.fn in COMPARISONS or node.fn == "in") and node.args[0] in wrapped:
@@ -129,7 +132,7 @@ def _join_keys(statement: Statement, whole: dict[str, Table]) -> set[tuple[str, 
         for select in selects_of(statement):
             if tables_in(select, whole):
                 add(select, [condition for join in select.joins for condition in join.on])
-                keys.update((m.relation, column) for m in find(Member, *_expressions(select)) for column in m.columns)
+                keys.update((m.relation, column) for m in find(Member, *_expressions(select)) for column in m.keys)
     if keys:
         for name, relation in reversed(statement.relations):
             for part in (relation,) if isinstance(relation, Select) else relation.parts:
