@@ -1,5 +1,6 @@
-"""As-of joins, MRR and a funnel against the fastest hand-written statement. Scale 1 is ten million facts."""
+"""As-of joins, MRR and a funnel against the best SQL by hand. Scale 1 is a million facts, then ten million."""
 
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,6 +31,20 @@ FROM generate_series(0, {accounts}) AS x(a), generate_series(0, 2) AS y(v)
 PERIODS = "(SELECT *, lead(day) OVER (PARTITION BY currency ORDER BY day) AS ends FROM rates)"
 MONTHS = """(SELECT CAST(m AS DATE) AS m
   FROM generate_series(DATE '2023-01-01', DATE '2025-07-01', INTERVAL '1 month') AS t(m))"""
+MONTH = "CAST(date_trunc('month', CAST({} AS TIMESTAMP)) AS DATE)".format
+CHANGES = f"""(SELECT account, m, sum(amount) AS amount, sum(n) AS n FROM (
+  SELECT account, {MONTH("day")} AS m, amount, 1 AS n FROM facts UNION ALL
+  SELECT account, {MONTH("ends")}, -amount, -1 FROM facts WHERE ends IS NOT NULL) c GROUP BY 1, 2)"""
+NUMBER = "CAST(extract(year FROM m) * 12 + extract(month FROM m) AS INT)"
+CONVERTED = [
+    """SELECT day, count(*) AS n FROM facts v WHERE kind = 0 AND EXISTS (SELECT 1 FROM facts o
+    WHERE o.kind = 1 AND o.account = v.account AND o.day BETWEEN v.day AND v.day + 7) GROUP BY 1""",
+    """SELECT day, count(*) AS n FROM (SELECT day, kind, min(CASE WHEN kind = 1 THEN day END)
+      OVER (PARTITION BY account ORDER BY day DESC, kind DESC ROWS UNBOUNDED PRECEDING) AS ordered
+      FROM facts WHERE kind IN (0, 1)) e WHERE kind = 0 AND ordered <= day + 7 GROUP BY 1""",
+]
+BY_MONTH = f"SELECT {MONTH('day')}, sum(n) FROM ({{}}) days GROUP BY 1".format
+FUNNEL = {"dimensions": ["Day:month"], "measures": ["Converted"]}
 QUESTIONS = {
     "as of: a history": (
         {"dimensions": ["Plan"], "measures": ["Amount"]},
@@ -47,40 +62,68 @@ QUESTIONS = {
         {"dimensions": ["Account", "Day:month"], "measures": ["MRR"]},
         f"""SELECT account, m, sum(amount) FROM facts JOIN {MONTHS} months ON day < m + INTERVAL '1 month'
         AND (ends IS NULL OR ends >= m + INTERVAL '1 month') GROUP BY 1, 2""",
-        f"""WITH changes AS (SELECT account, m, sum(amount) AS amount, sum(n) AS n FROM (
-          SELECT account, CAST(date_trunc('month', day) AS DATE) AS m, amount, 1 AS n FROM facts UNION ALL
-          SELECT account, CAST(date_trunc('month', ends) AS DATE), -amount, -1 FROM facts
-          WHERE ends IS NOT NULL) c GROUP BY 1, 2)
+        f"""WITH changes AS {CHANGES}
         SELECT account, m, mrr FROM (SELECT account, m, sum(amount) OVER w AS mrr, sum(n) OVER w AS n
           FROM (SELECT DISTINCT account FROM changes) a CROSS JOIN {MONTHS} months LEFT JOIN changes USING (account, m)
-          WINDOW w AS (PARTITION BY account ORDER BY m)) x WHERE n > 0""",
+          WINDOW w AS (PARTITION BY account ORDER BY m ROWS UNBOUNDED PRECEDING)) x WHERE n > 0""",
+        f"""SELECT account, CAST(m + i * INTERVAL '1 month' AS DATE), mrr
+        FROM (SELECT account, m, sum(amount) OVER w AS mrr, sum(n) OVER w AS n,
+            lead(k, 1, 2025 * 12 + 8) OVER w - k AS months FROM (SELECT *, {NUMBER} AS k FROM {CHANGES} c) changes
+          WINDOW w AS (PARTITION BY account ORDER BY m ROWS UNBOUNDED PRECEDING)) x
+        CROSS JOIN generate_series(0, months - 1) AS steps(i) WHERE n > 0""",
     ),
-    "a funnel": (
-        {"dimensions": ["Day:month"], "measures": ["Converted"]},
-        """SELECT CAST(date_trunc('month', day) AS DATE), count(*) FROM facts v WHERE kind = 0
-        AND EXISTS (SELECT 1 FROM facts o
-        WHERE o.kind = 1 AND o.account = v.account AND o.day BETWEEN v.day AND v.day + 7) GROUP BY 1""",
+    # An answer has a 0 for a month in which nothing converted, and listing the months takes one more scan. These facts
+    # have no such month, so SQL by hand can skip that scan and still agree. It is timed both ways.
+    "a funnel": (FUNNEL, *map(BY_MONTH, CONVERTED)),
+    "a funnel that lists every month": (
+        FUNNEL,
+        *(BY_MONTH(f"{days} UNION ALL SELECT day, 0 FROM facts GROUP BY 1") for days in CONVERTED),
     ),
 }
+LONG_MS = 2_000
+"""A statement that takes longer is timed once."""
 
 
 def run(args):
     """Returns whether the two sides disagree on any rows."""
-    facts = int(float(args.scale) * 10_000_000)
-    tables = TABLES.format(facts=facts, accounts=facts // FACTS_PER_ACCOUNT)
+    most = int(float(args.scale) * 10_000_000)
     setup.WORK.mkdir(exist_ok=True)
+    wrong = False
+    for engine, loaded in (("DuckDB", in_duckdb), ("PostgreSQL", in_postgres)):
+        by_hand = {name: statements for name, (_, *statements) in QUESTIONS.items()}
+        times = []
+        for facts in (most // 10, most):
+            with loaded(TABLES.format(facts=facts, accounts=facts // FACTS_PER_ACCOUNT)) as (connection, ours):
+                spent, differ = race(f"Finance, {engine}, {facts:,} facts", connection, ours, by_hand, args.runs)
+            times.append(spent)
+            wrong |= differ
+        print(f"\nTime for ten times the facts, {engine}\n{'':32}{'by hand':>10}{'ours':>10}")
+        for name in QUESTIONS:
+            growth = (large / small for small, large in zip(times[0][name], times[1][name], strict=True))
+            print(f"{name:32}" + "".join(f"{factor:9.1f}x" for factor in growth))
+    return wrong
+
+
+@contextmanager
+def in_duckdb(tables):
+    """A connection to these tables, and our statement for each question."""
     with TemporaryDirectory(dir=setup.WORK) as scratch:
         path = Path(scratch, "finance.duckdb")
         with duckdb.connect(path) as connection:
             connection.execute(tables.replace("n / 7", "n // 7"))
         ours = statements(path)
         with duckdb.connect(path, read_only=True, config={"threads": 1}) as connection:
-            wrong = race("Finance, DuckDB", connection, ours, args.runs)
+            yield connection, ours
+
+
+@contextmanager
+def in_postgres(tables):
     with start_postgres() as server, server.connect(url := server.database("SELECT 1")) as connection:
         connection.execute(tables.replace("CREATE TABLE", "CREATE UNLOGGED TABLE"))
         connection.execute("VACUUM ANALYZE")
-        connection.execute(SESSION)
-        return race("Finance, PostgreSQL", connection, statements(url), args.runs) or wrong
+        # Our own sessions have no JIT either.
+        connection.execute(f"{SESSION}; SET jit = off")
+        yield connection, statements(url)
 
 
 def statements(source):
@@ -89,23 +132,33 @@ def statements(source):
         return {name: db.compile(model, {"select": select}).sql for name, (select, *_) in QUESTIONS.items()}
 
 
-def race(title, connection, ours, runs):
-    table, wrong = Race(title, "by hand"), False
-    for name, (select, *by_hand) in QUESTIONS.items():
-        columns = [*(f"key_{n}" for n in range(len(select["dimensions"]))), "total"]
-        found = []
+def race(title, connection, ours, by_hand, runs):
+    """Prints the ratios. Returns the best time by hand and ours for each question, and whether any rows differ.
 
-        def timed(sql, columns=columns, found=found):
-            # Both sides sort, as an answer does. The rows stay in the engine, since fetching millions would drown it.
-            rows = f"SELECT * FROM ({sql}) AS answer({', '.join(columns)}) ORDER BY {', '.join(columns[:-1])}"
-            summed = (
-                f"SELECT count(*) FILTER (WHERE total > 0), round(sum(total)) FROM ({rows} LIMIT 1000000000) AS sorted"
-            )
-            return median_ms(lambda: found.append(tuple(map(int, connection.execute(summed).fetchone()))), runs)
-
-        mine = timed(ours[name])
-        best = min(map(timed, by_hand))
-        table.add(name, best, mine, "" if len(set(found)) == 1 else f"THE ROWS DIFFER: {set(found)}")
-        wrong |= len(set(found)) > 1
+    Statements by hand that take over twice the best are dropped from `by_hand`, to spare the next, larger race.
+    """
+    table, spent, wrong = Race(title, "by hand"), {}, False
+    for name, (select, *_) in QUESTIONS.items():
+        keys = ", ".join(f"key_{n}" for n in range(len(select["dimensions"])))
+        found = set()
+        mine, *theirs = (timed(connection, sql, keys, runs, found) for sql in (ours[name], *by_hand[name]))
+        best = min(theirs)
+        by_hand[name] = [sql for sql, ms in zip(by_hand[name], theirs, strict=True) if ms <= 2 * best]
+        spent[name] = best, mine
+        table.add(name, best, mine, "" if len(found) == 1 else f"THE ROWS DIFFER: {found}")
+        wrong |= len(found) > 1
     table.end()
-    return wrong
+    return spent, wrong
+
+
+def timed(connection, sql, keys, runs, found):
+    """The milliseconds that `sql` takes. Adds the count and the sum of its rows to `found`."""
+    # Both sides sort, as an answer does. The rows stay in the engine, since fetching millions would drown it.
+    rows = f"SELECT * FROM ({sql}) AS answer({keys}, total) ORDER BY {keys} LIMIT 1000000000"
+    summed = f"SELECT count(*) FILTER (WHERE total > 0), round(sum(total)) FROM ({rows}) AS sorted"
+
+    def ask():
+        found.add(tuple(map(int, connection.execute(summed).fetchone())))
+
+    first = median_ms(ask, 1)
+    return first if first > LONG_MS else median_ms(ask, runs)
