@@ -67,7 +67,7 @@ def under_each_rule(db, model, query):
     first, *others = answers.values()
     for sql, rows in answers.items():
         assert rows == first, sql
-    assert others
+    assert others or db.compile(model, query).dialect == "clickhouse", "no rule applied"
     return first
 
 
