@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import grainwise
 from grainwise.front.cli import main
+from grainwise.service.query.outline import outline
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.serving import served
 from tests.web.test_workbench import KEY, button, link, tab, write  # noqa: F401
@@ -275,3 +276,10 @@ def test_the_findings_of_a_rule_with_a_slash_in_its_name_are_exported(folder):
         models = f"{server.session()}/models"
         model_id = server.ask(models, {"model_json": model})["model_id"]
         assert server.ask(f"{models}/{model_id}/rules/Web%2FApp/csv", {}).endswith("Channel\nweb\n")
+
+
+def test_a_shared_dimension_is_defined_by_all_its_members(folder):
+    model = grainwise.load_model(folder / "roastery.obml.yaml").to_dict()
+    model["dimensions"]["Kind"] = {"shared": ["Channel", "Category"]}
+    fields = {field["name"]: field for field in outline(grainwise.parse_model(model).resolved)["fields"]}
+    assert fields["Kind"]["definition"] == "each fact's own of Channel, Category"

@@ -52,11 +52,15 @@ def _object(owner: DataObject) -> Iterator[str]:
 
 
 def _dimension(dimension: Dimension) -> str:
+    return f"{dimension.name}: {dimension.expr.type}, {describe_source(dimension)}{_about(dimension.spec)}"
+
+
+def describe_source(dimension: Dimension) -> str:
+    """The column that a dimension reads, with its grain and its route."""
     spec = dimension.spec
     extras = {"by": spec.time_grain, "via": spec.via, "path": spec.path_name}
-    notes = "".join(f" {word} {value}" for word, value in extras.items() if value)
     shown = f"each fact's own of {', '.join(spec.shared)}" if spec.shared else f"{spec.data_object}.{spec.column}"
-    return f"{dimension.name}: {dimension.expr.type}, {shown}{notes}{_about(spec)}"
+    return shown + "".join(f" {word} {value}" for word, value in extras.items() if value)
 
 
 def describe_value(value: Value) -> str:

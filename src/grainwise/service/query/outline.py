@@ -14,7 +14,7 @@ from grainwise.model.dimensions import at_grain
 from grainwise.model.elements import Dimension, Measure, SemanticModel, Value
 from grainwise.planner.reach.routes import Router
 from grainwise.problems import Error
-from grainwise.service.models.describe import describe_value
+from grainwise.service.models.describe import describe_source, describe_value
 from grainwise.service.query.compiling import compile_for
 from grainwise.service.query.dates_and_splits import dates_of
 from grainwise.service.query.guesses import unread
@@ -58,9 +58,7 @@ def outline(model: SemanticModel) -> dict[str, Any]:
 def definition(element: Dimension | Value) -> str:
     """What a field is made of, without the words that describe it."""
     if isinstance(element, Dimension):
-        spec = element.spec
-        notes = {"by": spec.time_grain, "via": spec.via, "path": spec.path_name}
-        return f"{spec.data_object}.{spec.column}" + "".join(f" {word} {v}" for word, v in notes.items() if v)
+        return describe_source(element)
     bare = element.spec.model_copy(update={"description": None, "synonyms": [], "external_concept_mappings": []})
     return describe_value(replace(element, spec=bare)).removeprefix(f"{element.name}: ")
 
@@ -68,6 +66,7 @@ def definition(element: Dimension | Value) -> str:
 def sql_examples(catalog: Catalog, dialect: str) -> dict[str, str]:
     """A look at the largest table, and a trap if the tables have one to show."""
     from grainwise.discovery.drafting.objects import use_of
+    from grainwise.discovery.meanings import is_key
     from grainwise.names.words import words
 
     def spelt(*parts: str) -> str:
@@ -80,8 +79,7 @@ def sql_examples(catalog: Catalog, dialect: str) -> dict[str, str]:
     by_size = sorted(catalog.tables, key=lambda name: -(catalog.tables[name].row_count or 0))
     examples = {f"Look at {name}": f"SELECT * FROM {table(name)} LIMIT 100" for name in by_size[:1]}
     for link in catalog.links:
-        repeats = not any(set(key.columns) <= set(link.columns) for key in catalog.tables[link.table].keys)
-        if repeats and link.table != link.parent:
+        if not is_key(catalog.tables[link.table], link.columns) and link.table != link.parent:
             for column in catalog.tables[link.parent].columns:
                 if use_of(words(column.name), column) == "flow":
                     on = " AND ".join(
