@@ -281,3 +281,10 @@ def test_every_page_keeps_the_models_zone_and_locale(tmp_path):
 def test_each_locale_has_its_own_marks(locale, text):
     shown = displayed(Result([Column("x", "float")], [(1234.5,)], ""), locale).rows[0][0]
     assert shown.replace("\u2019", "'") == text
+
+
+def test_a_loaded_model_reports_the_zone_that_its_answers_are_in():
+    model = {**FULL_SHOP, "settings": {"defaultTimezone": "UTC", "queryTimezone": "Asia/Tokyo"}}
+    with served() as api:
+        reply = api.ask("/v1/mcp/tools/load_model", {"model": model})
+    assert '"timezone":"Asia/Tokyo"' in reply["content"][0]["text"]

@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 from grainwise import __version__
 from grainwise.model.json_schema import SCHEMAS, described_schema
 from grainwise.service.models.records import not_found
-from grainwise.service.query.formatting import zone_of
 from grainwise.service.results import without_nulls
 from grainwise.service.server.callers import Caller, Chosen
 
@@ -50,7 +49,7 @@ def settings_report(caller: Caller, chosen: Chosen | None) -> dict[str, Any]:
         report["dialect"] = without_nulls(
             {"model": own.default_dialect, "env": settings.db_vendor or "duckdb", "effective": chosen.dialect()}
         )
-    zone = (chosen and zone_of(chosen.model)) or "UTC"
+    zone = chosen.model.zone if chosen else "UTC"
     now = datetime.now(UTC).replace(microsecond=0)
     report["timezone"] = without_nulls(
         {

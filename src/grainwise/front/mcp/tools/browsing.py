@@ -14,7 +14,6 @@ from grainwise.service.models.summary import summary
 from grainwise.service.query import composables, lineage
 from grainwise.service.query.additions import own_copy
 from grainwise.service.query.date_ranges import date_ranges
-from grainwise.service.query.formatting import zone_of
 from grainwise.service.search import fields
 from grainwise.service.server.callers import DRAFT, Caller
 
@@ -82,8 +81,7 @@ def describe_model(caller: Caller, args: Describe) -> str:
     chosen = own_copy(caller, args.model_id)
     model = chosen.model
     text = describe(model) if args.full else summary(model, args.view, date_ranges(chosen), chosen.id == DRAFT)
-    zone = zone_of(chosen.model) or "UTC"
-    return f"{text}\nDialect: {chosen.dialect()}. Time zone: {zone}."
+    return f"{text}\nDialect: {chosen.dialect()}. Time zone: {model.zone}."
 
 
 @tool("Find artefacts", Find, "semantic", "core", needs=["model"])

@@ -64,7 +64,7 @@ def load_model(caller: Caller, args: LoadModel) -> str:
     chosen = caller.choose(report["model_id"])
     # The planner keeps facts apart by itself, so an agent needs no lecture on each pair.
     report["health"]["fan_trap_risks"] = [risk["tables"] for risk in report["health"]["fan_trap_risks"][:10]]
-    effective = {"dialect": chosen.dialect(), "timezone": chosen.model.spec.settings.default_timezone or "UTC"}
+    effective = {"dialect": chosen.dialect(), "timezone": chosen.model.zone}
     return brief(caller, {**report, **effective, "next": _RELIST}, "severity")
 
 
