@@ -129,6 +129,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     api_client_cert: str = ""
     api_client_key: str = ""
 
+    @property
+    def idle_seconds(self) -> int:
+        """How long a session lasts unused."""
+        return self.session_idle_timeout_seconds or self.session_ttl_seconds
+
     def __repr__(self) -> str:
         return "<Settings>"  # Several of them are secrets.
 

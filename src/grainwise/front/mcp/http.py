@@ -49,7 +49,7 @@ class Transports:
             StreamableHTTPSessionManager,
             build_server(backend, self._identify, notifies=not stateless),
             stateless=stateless,
-            session_idle_timeout=settings.session_idle_timeout_seconds or settings.session_ttl_seconds,
+            session_idle_timeout=settings.idle_seconds,
             max_sessions=settings.max_sessions,
             max_request_body_size=limits.MODEL_BODY_BYTES,
         )

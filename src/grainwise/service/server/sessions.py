@@ -45,7 +45,7 @@ class Sessions:
         self.store = store
         self.capacity = settings.max_sessions
         self.rate = settings.session_rate_limit
-        self.idle = settings.session_idle_timeout_seconds or settings.session_ttl_seconds
+        self.idle = settings.idle_seconds
         self.max_age = settings.session_max_age_seconds
         self._lock = Lock()
 
