@@ -221,6 +221,11 @@ def describe_column(column: Column) -> dict[str, Any]:
     return {"name": column.name, **without_nulls(facts)}
 
 
+def flag_places(columns: Sequence[Column]) -> dict[str, int]:
+    """For each dimension that has a flag, the place of the column which marks the rows for all of it."""
+    return {column.removeprefix("_g_"): n for n, column in enumerate(columns) if column.kind == "flag"}
+
+
 def without_nulls(mapping: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in mapping.items() if value not in (None, [], {})}
 

@@ -12,7 +12,7 @@ from grainwise.db.engine import Row
 from grainwise.front.cli.terminal import printable, width
 from grainwise.front.encoding import as_json
 from grainwise.planner.emit.last_select import Column
-from grainwise.service.results import delimited, text_value
+from grainwise.service.results import delimited, flag_places, text_value
 from grainwise.sql.nodes import NUMERIC
 
 FORMATS = ("table", "json", "csv", "tsv")
@@ -24,7 +24,7 @@ def add_format(parser: ArgumentParser) -> None:
 
 def table(columns: Sequence[Column], rows: Sequence[Row]) -> str:
     """A dimension that a row is not split by reads "(all)", which stands in for its flag column."""
-    flags = {column.name.removeprefix("_g_"): index for index, column in enumerate(columns) if column.kind == "flag"}
+    flags = flag_places(columns)
     rendered = []
     for index, column in enumerate(columns):
         if column.kind == "flag":

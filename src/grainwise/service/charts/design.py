@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 from grainwise import limits
 from grainwise.problems import Error, unknown
 from grainwise.service.charts.series import Series
-from grainwise.service.results import Result
+from grainwise.service.results import Result, flag_places
 
 ChartType: TypeAlias = Literal["bar", "line", "scatter", "heatmap"]
 Spec: TypeAlias = dict[str, Any]
@@ -55,7 +55,7 @@ class Chart:
 
 
 def chart_of_result(result: Result, choices: Choices | None = None) -> Chart:
-    flags = [index for index, column in enumerate(result.columns) if column.kind == "flag"]
+    flags = flag_places(result.columns).values()
     rows = [row for row in result.rows if not any(row[index] for index in flags)]
     notes = ["Subtotal rows are left out."] if len(rows) < len(result.rows) else []
     if result.truncated:

@@ -23,7 +23,7 @@ from grainwise.service.query import answers
 from grainwise.service.query.answers import Answer
 from grainwise.service.query.compiling import compile_for
 from grainwise.service.query.formatting import period_label
-from grainwise.service.results import Result, json_value, text_value
+from grainwise.service.results import Result, flag_places, json_value, text_value
 from grainwise.service.server.callers import Chosen
 from grainwise.sql.nodes import DATED, when
 from grainwise.sql.types import as_text, literal
@@ -191,14 +191,13 @@ def others_last(result: Result, top: Data | None) -> Result:
     """Where the top few are the first column, Other follows them however large it is."""
     if not top or result.columns[0] != top["column"]:
         return result
-    flag = f"_g_{top['column']}"
-    place = next((n for n, column in enumerate(result.columns) if column == flag), None)
+    place = flag_places(result.columns).get(top["column"])
     return replace(result, rows=sorted(result.rows, key=lambda row: (place and row[place], row[0] == OTHER)))
 
 
 def for_a_spreadsheet(result: Result) -> tuple[list[str], list[Row]]:
     """Names and rows, with "Total" where a row covers all of a dimension, which would be as blank as NULL."""
-    flags = {column.removeprefix("_g_"): n for n, column in enumerate(result.columns) if column.kind == "flag"}
+    flags = flag_places(result.columns)
     if not flags:
         return list(result.columns), result.rows
     shown = [(n, flags.get(column)) for n, column in enumerate(result.columns) if column.kind != "flag"]
