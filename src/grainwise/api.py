@@ -247,8 +247,7 @@ class Database:
         """The state of the model's declared roll-ups, and then of the automatic ones, with what each has saved."""
         from grainwise.service.query import rollups
 
-        resolved = _resolved(model)
-        return [*rollups.statuses(self.source, resolved), *rollups.automatic_statuses(self.source, resolved)]
+        return rollups.statuses(self.source, _resolved(model))
 
     def catalog(self) -> Catalog:
         """Tables, keys and links. Keys that are not declared are inferred from the data, once per state of it."""

@@ -106,10 +106,15 @@ def build(source: Source, model: SemanticModel, force: bool = False) -> list[Sta
                 except Error as error:
                     raise explain_failure(source.engine, model, query.writer.objects, error) from None
             draft.keep_only([_table(model, rollup.name, source.engine.dialect) for rollup in local])
-    return list(statuses(source, model))
+    return list(_declared_statuses(source, model))
 
 
-def statuses(source: Source, model: SemanticModel) -> Iterator[Status]:
+def statuses(source: Source, model: SemanticModel) -> list[Status]:
+    """Of the declared roll-ups, and then of the automatic ones."""
+    return [*_declared_statuses(source, model), *_automatic_statuses(source, model)]
+
+
+def _declared_statuses(source: Source, model: SemanticModel) -> Iterator[Status]:
     store, fresh = local_rollups(source, model)
     for name, rollup in model.rollups.items():
         if table := own_tables(model).get(name):
@@ -121,7 +126,7 @@ def statuses(source: Source, model: SemanticModel) -> Iterator[Status]:
             yield Status(name, "not built", "local")
 
 
-def automatic_statuses(source: Source, model: SemanticModel) -> Iterator[Status]:
+def _automatic_statuses(source: Source, model: SemanticModel) -> Iterator[Status]:
     """The automatic roll-ups that any running process holds of this model and source."""
     if model.restricted:
         raise Error.of("ACCESS_DENIED", "An access policy applies to you, so you cannot list roll-ups.")

@@ -49,7 +49,7 @@ def run(args: Namespace) -> None:
         output.warn(warnings)
     elif args.action == "status":
         with closing(options.open_source(args.db, args.dialect)) as source:
-            listed = [*rollups.statuses(source, model), *rollups.automatic_statuses(source, model)]
+            listed = rollups.statuses(source, model)
         if listed or args.format == "json":
             names = _COLUMNS + _USE if any(each.where == "automatic" for each in listed) else _COLUMNS
             output.write_records(list(map(asdict, listed)), names, args.format)
