@@ -147,7 +147,7 @@ class _Protocol(H11Protocol):
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        self._patience = self.loop.call_later(limits.BODY_SECONDS, lambda: self.cycle or transport.close())
+        self.loop.call_later(limits.BODY_SECONDS, lambda: self.cycle or transport.close())
         subject = subject_of(transport.get_extra_info("peercert"))
         self.app_state = {**self.app_state, "subject": subject, "hang_up": transport.abort}
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from grainwise import limits
 from grainwise.front.mcp.registry import OR_TEXT, Data, OnDatabase, Output, tool
-from grainwise.front.mcp.tools.schema import OnSchema, connected
+from grainwise.front.mcp.tools.schema import OnSchema
 from grainwise.service.server.callers import Caller
 from grainwise.service.workspace.schemas import tables_in
 
@@ -67,14 +67,14 @@ def generate_ontology(caller: Caller, args: Generate) -> Output:
     """Write the schema as an OWL ontology."""
     from grainwise.service.workspace import naming, ontologies
 
-    connection = connected(caller)
+    view = caller.direct_view()
     options = args.base_uri, args.graph_uri, args.auto_persist, args.schema_info or None
-    shown = ontologies.generate(connection, args.schema_name, *options)
+    shown = ontologies.generate(view, args.schema_name, *options)
     lines = [f"Ontology of {shown.schema}: {shown.path}", f"Triples: {shown.triples}"]
     lines.append(f"Graph: {shown.active.graph_uri}" if shown.active.stored else "Not stored for SPARQL.")
     if not args.schema_info:
-        lines.append(f"Tables: {len(tables_in(connection.catalog(), shown.schema))}")
-        count = naming.review(connection, shown.schema)["summary"]["total"]
+        lines.append(f"Tables: {len(tables_in(view.catalog(), shown.schema))}")
+        count = naming.review(view, shown.schema)["summary"]["total"]
         lines.append(f"Names to review: {count}" + (" (see suggest_semantic_names)" if count else ""))
     return "\n".join(lines)
 
@@ -84,8 +84,8 @@ def suggest_semantic_names(caller: Caller, args: Suggest) -> Output:
     """List cryptic names, with suggestions to apply."""
     from grainwise.service.workspace import naming, ontologies
 
-    connection = connected(caller)
-    return naming.review(connection, ontologies.schema_of_file(connection, args.ontology_file))
+    view = caller.direct_view()
+    return naming.review(view, ontologies.schema_of_file(view, args.ontology_file))
 
 
 @tool("Apply names", Apply, "database", read_only=False)
@@ -94,11 +94,11 @@ def apply_semantic_names(caller: Caller, args: Apply) -> Output:
     [{original_name, suggested_name, description?, table_name?}]}."""
     from grainwise.service.workspace import naming, ontologies
 
-    connection = connected(caller)
-    schema = ontologies.schema_of_file(connection, args.ontology_file)
-    counts = naming.apply(connection, args.suggestions, schema)
+    view = caller.direct_view()
+    schema = ontologies.schema_of_file(view, args.ontology_file)
+    counts = naming.apply(view, args.suggestions, schema)
     text = f"Applied names. {', '.join(f'{kind.capitalize()}: {count}' for kind, count in counts.items())}."
-    return f"{text}\nOntology: {ontologies.show(connection, schema).path}" if args.save_to_file else text
+    return f"{text}\nOntology: {ontologies.show(view, schema).path}" if args.save_to_file else text
 
 
 @tool("Add context", Context, "database", read_only=False)
@@ -106,7 +106,7 @@ def add_semantic_context(caller: Caller, args: Context) -> Output:
     """Add business wording to a table or table.column, for search."""
     from grainwise.service.workspace import naming
 
-    target = naming.add_context(connected(caller), args.target, args.context)
+    target = naming.add_context(caller.direct_view(), args.target, args.context)
     return {"success": True, "target": target, "message": "Search now uses this wording."}
 
 
@@ -116,7 +116,7 @@ def load_my_ontology(caller: Caller, args: Load) -> Output:
     from grainwise.service.workspace import ontologies
 
     options = args.file_name, args.import_folder, args.graph_uri, args.auto_persist
-    return ontologies.load(connected(caller), args.ontology_content, *options)
+    return ontologies.load(caller.direct_view(), args.ontology_content, *options)
 
 
 @tool("Download", Download, "database")
@@ -124,7 +124,7 @@ def download_artifact(caller: Caller, args: Download) -> Output:
     """The ontology or R2RML mapping, as Turtle."""
     from grainwise.service.workspace import ontologies
 
-    return ontologies.download(connected(caller), args.artifact_type, args.schema_name, args.source)
+    return ontologies.download(caller.direct_view(), args.artifact_type, args.schema_name, args.source)
 
 
 @tool("Store ontology", Store, "database", read_only=False)
@@ -132,7 +132,7 @@ def store_ontology_in_rdf(caller: Caller, args: Store) -> Output:
     """Put a schema's ontology in a named graph."""
     from grainwise.service.workspace import ontologies
 
-    shown = ontologies.store(connected(caller), args.schema_name, args.graph_uri)
+    shown = ontologies.store(caller.direct_view(), args.schema_name, args.graph_uri)
     return f"Stored the ontology of {shown.schema}.\nGraph: {shown.active.graph_uri}\nTriples: {shown.triples}"
 
 
@@ -141,7 +141,7 @@ def query_sparql(caller: Caller, args: Sparql) -> Output:
     """SELECT, ASK or CONSTRUCT over the database's ontology (oba:) and added knowledge."""
     from grainwise.service.workspace import ontologies
 
-    return ontologies.query(connected(caller), args.sparql_query, args.timeout_seconds)
+    return ontologies.query(caller.direct_view(), args.sparql_query, args.timeout_seconds)
 
 
 @tool("Add a triple", Knowledge, "database", read_only=False)
@@ -149,5 +149,7 @@ def add_rdf_knowledge(caller: Caller, args: Knowledge) -> Output:
     """Add a triple for query_sparql: two IRIs, then an IRI or text."""
     from grainwise.service.workspace import ontologies
 
-    triple = ontologies.add_knowledge(connected(caller), args.subject, args.predicate, args.object, args.metadata or {})
+    triple = ontologies.add_knowledge(
+        caller.direct_view(), args.subject, args.predicate, args.object, args.metadata or {}
+    )
     return f"Added to {ontologies.KNOWLEDGE_GRAPH}: {triple}"

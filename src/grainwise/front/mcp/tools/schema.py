@@ -13,7 +13,6 @@ from grainwise.problems import listed
 from grainwise.service.server import databases
 from grainwise.service.server.callers import Caller
 from grainwise.service.workspace import relationships, schemas
-from grainwise.service.workspace.view import SourceView
 
 
 class Connect(Arguments):
@@ -58,10 +57,6 @@ class Composite(OnDatabase):
     dimensions: Annotated[list[str], OR_TEXT] | None = None
 
 
-def connected(caller: Caller) -> SourceView:
-    return caller.direct_view()
-
-
 @tool("Databases", Arguments, "database")
 def list_databases(caller: Caller, args: Arguments) -> Output:
     """List the configured databases."""
@@ -74,13 +69,13 @@ def list_databases(caller: Caller, args: Arguments) -> Output:
 def connect_database(caller: Caller, args: Connect) -> Output:
     """Choose a configured database by name or type, and restore its workspace. Optional if there is only one."""
     handle = caller.connect(databases.choose(caller.host.address, args.db_type, args.database))
-    connection = connected(caller)
-    connection.workspace.touch()
-    state = connection.workspace.state()
-    engine = connection.engine
+    view = caller.direct_view()
+    view.workspace.touch()
+    state = view.workspace.state()
+    engine = view.engine
     lines = [
         f"Connected to {engine.dialect}.",
-        f"Working schema: {connection.schema() or 'none'}",
+        f"Working schema: {view.schema() or 'none'}",
         f"Connection: {handle}",
     ]
     if caller.shares_session:
@@ -99,26 +94,26 @@ def connect_database(caller: Caller, args: Connect) -> Output:
 @tool("Schemas", OnDatabase, "database", open_world=True)
 def list_schemas(caller: Caller, args: OnDatabase) -> Output:
     """List the schemas that hold tables."""
-    return connected(caller).schemas()
+    return caller.direct_view().schemas()
 
 
 @tool("Discover", Discover, "database", open_world=True)
 def discover_schema(caller: Caller, args: Discover) -> Output:
     """List tables and their links, declared or inferred from the data. lightweight=false adds columns and R2RML."""
-    return schemas.discover(connected(caller), args.schema_name, args.lightweight)
+    return schemas.discover(caller.direct_view(), args.schema_name, args.lightweight)
 
 
 @tool("Table details", OnTable, "database", open_world=True)
 def get_table_details(caller: Caller, args: OnTable) -> Output:
     """A table's columns, keys, links and row count."""
-    return schemas.table_details(connected(caller), args.table_name, args.schema_name)
+    return schemas.table_details(caller.direct_view(), args.table_name, args.schema_name)
 
 
 @tool("Sample rows", Sample, "database", open_world=True)
 def sample_table_data(caller: Caller, args: Sample) -> Output:
     """Up to 100 rows of a table."""
     is_valid = 1 <= args.limit <= limits.SAMPLE_ROWS
-    rows = schemas.sample(connected(caller), args.table_name, args.schema_name, args.limit if is_valid else 10)
+    rows = schemas.sample(caller.direct_view(), args.table_name, args.schema_name, args.limit if is_valid else 10)
     return rows if is_valid else Reply([as_json(rows), f"limit must be 1 to {limits.SAMPLE_ROWS}, so 10 was used."])
 
 
@@ -126,7 +121,7 @@ def sample_table_data(caller: Caller, args: Sample) -> Output:
 def reset_cache(caller: Caller, args: Reset) -> Output:
     """Forget the discovered schema or the active ontology. Applied names stay."""
     kinds = ["schema", "ontology"] if args.cache_type in (None, "all") else [str(args.cache_type)]
-    schemas.reset(connected(caller), kinds)
+    schemas.reset(caller.direct_view(), kinds)
     message = "They are read again when next needed."
     return {"success": True, "status": "success", "cleared_caches": kinds, "message": message, "next_steps": []}
 
@@ -134,7 +129,7 @@ def reset_cache(caller: Caller, args: Reset) -> Output:
 @tool("Test a link", Validate, "database", read_only=False, open_world=True)
 def validate_relationship(caller: Caller, args: Validate) -> Output:
     """Test a foreign key against the data. If confirmed it is used from then on; if refuted, dropped."""
-    return relationships.validate(connected(caller), args.from_table, args.column, args.to_table, args.from_schema)
+    return relationships.validate(caller.direct_view(), args.from_table, args.column, args.to_table, args.from_schema)
 
 
 @tool("Reachable", Follow, "database")
@@ -152,10 +147,10 @@ def measurable_from(caller: Caller, args: Follow) -> Output:
 @tool("Plan facts", Composite, "database")
 def plan_composite_query(caller: Caller, args: Composite) -> Output:
     """Plan a UNION ALL over several fact tables, so that no row counts twice."""
-    return relationships.plan_composite(connected(caller), args.facts, args.dimensions or ())
+    return relationships.plan_composite(caller.direct_view(), args.facts, args.dimensions or ())
 
 
 def _followed(caller: Caller, args: Follow, kind: str) -> dict[str, Any]:
-    table, by_hop = relationships.follow(connected(caller), args.table, kind == "reachable", args.max_hops)
+    table, by_hop = relationships.follow(caller.direct_view(), args.table, kind == "reachable", args.max_hops)
     found = [name for names in by_hop.values() for name in names]
     return {"success": True, "table": table, f"{kind}_tables": found, "by_hop": {str(n): t for n, t in by_hop.items()}}

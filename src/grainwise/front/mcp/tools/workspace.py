@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from grainwise.front.mcp.registry import OnDatabase, Output, confirm, tool
-from grainwise.front.mcp.tools.schema import OnSchema, connected
+from grainwise.front.mcp.tools.schema import OnSchema
 from grainwise.service.models.describe import counts
 from grainwise.service.models.loading import Sent
 from grainwise.service.server.callers import DRAFT, Caller
@@ -26,7 +26,7 @@ class Prune(OnSchema):
 @tool("Draft a model", OnDatabase, "database", read_only=False, open_world=True)
 def draft_model(caller: Caller, args: OnDatabase) -> Output:
     """Draft a semantic model (YAML) from the database. Comments mark its guesses."""
-    draft = connected(caller).draft()
+    draft = caller.direct_view().draft()
     found = {"success": True, **counts(draft.model), "model_yaml": draft.text}
     if caller.host.single:
         return found
@@ -37,28 +37,26 @@ def draft_model(caller: Caller, args: OnDatabase) -> Output:
 @tool("Save a model", Save, "database", read_only=False, destructive=True)
 def save_semantic_model(caller: Caller, args: Save) -> Output:
     """Keep a model's text, replacing one of that name."""
-    connection = connected(caller)
-    return saved_models.save(
-        connection.workspace, args.model_name, args.model_yaml, args.schema_name or connection.schema()
-    )
+    view = caller.direct_view()
+    return saved_models.save(view.workspace, args.model_name, args.model_yaml, args.schema_name or view.schema())
 
 
 @tool("Get a model", Get, "database")
 def get_semantic_model(caller: Caller, args: Get) -> Output:
     """A saved model's text, for load_model."""
-    return saved_models.get(connected(caller).workspace, args.model_name)
+    return saved_models.get(caller.direct_view().workspace, args.model_name)
 
 
 @tool("Saved models", OnDatabase, "database")
 def list_semantic_models(caller: Caller, args: OnDatabase) -> Output:
     """List the saved models."""
-    return saved_models.listing(connected(caller).workspace)
+    return saved_models.listing(caller.direct_view().workspace)
 
 
 @tool("Clear workspace", OnDatabase, "database", read_only=False, destructive=True)
 def cleanup_workspace(caller: Caller, args: OnDatabase) -> Output:
     """Delete your saved models, names, ontologies and charts for this database."""
-    workspace = connected(caller).workspace
+    workspace = caller.direct_view().workspace
     if confirm("Delete the saved models, names, ontologies and charts for this database?") is False:
         return "Nothing was deleted."
     names = workspace.delete()
@@ -69,5 +67,5 @@ def cleanup_workspace(caller: Caller, args: OnDatabase) -> Output:
 @tool("Prune versions", Prune, "database", read_only=False, destructive=True)
 def cleanup_old_versions(caller: Caller, args: Prune) -> Output:
     """List a schema's versions and remove the expired."""
-    connection = connected(caller)
-    return retention.clean_versions(connection.workspace, connection.schema(args.schema_name), args.dry_run)
+    view = caller.direct_view()
+    return retention.clean_versions(view.workspace, view.schema(args.schema_name), args.dry_run)

@@ -1,7 +1,6 @@
 """Compiling, running and planning queries."""
 
 import gzip
-from collections.abc import Callable
 from typing import Any, Literal
 
 from fastapi import Request, Response
@@ -12,7 +11,6 @@ from grainwise.front.encoding import as_json
 from grainwise.front.rest.errors import error_response
 from grainwise.front.rest.routing import SESSION, Body, route
 from grainwise.languages import obsql
-from grainwise.model.elements import SemanticModel
 from grainwise.problems import Error
 from grainwise.service.query import answers, batches
 from grainwise.service.query.compiling import read_query
@@ -92,7 +90,7 @@ def execute_obsql(
 ) -> Any:  # fmt: skip
     """Run a query that is written in OBSQL."""
     chosen = caller.choose_anywhere(body.model_id)
-    query = _read(obsql.read, chosen, body.sql)
+    query = _read_obsql(chosen, body.sql)
     if isinstance(query, Response):
         return query
     style = answers.Style.of(chosen.caller, chosen.model, format_values, locale, timezone)
@@ -109,7 +107,7 @@ def compile_obsql(caller: Caller, body: Written, plan: bool = False) -> Any:
     """The SQL for a query that is written in OBSQL, and that query as an object."""
     caller.require_unrestricted("the SQL of a query")
     chosen = caller.choose_anywhere(body.model_id)
-    query = _read(obsql.read, chosen, body.sql)
+    query = _read_obsql(chosen, body.sql)
     if isinstance(query, Response):
         return query
     compiled = answers.compile_as_caller(chosen, query, body.dialect)
@@ -147,10 +145,10 @@ def lineage_reply(chosen: Chosen, lineage: Any, format: str) -> Any:
     return Response(found, media_type=_LINEAGE_TYPES.get(format, "text/plain")) if isinstance(found, str) else found
 
 
-def _read(read: Callable[[SemanticModel, str], Any], chosen: Chosen, sql: str) -> Any:
+def _read_obsql(chosen: Chosen, sql: str) -> Any:
     """Text that is not OBSQL is a bad request, unlike a query that the model cannot answer."""
     try:
-        return read(chosen.model, sql)
+        return obsql.read(chosen.model, sql)
     except Error as error:
         return error_response(error, 400)
 
