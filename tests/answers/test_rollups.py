@@ -243,3 +243,8 @@ def test_a_row_left_out_of_a_file_is_still_told(tmp_path):
     model, db = grainwise.parse_model(TYPED), grainwise.connect(tmp_path)
     db.build_rollups(model)
     assert [problem.code for problem in db.query(model, "SELECT Total").warnings] == ["FILE_CAVEAT"]
+
+
+def test_the_command_does_not_pass_over_its_caller():
+    done = cli("rollups", "sql", SHOP_MODEL, "--as", "region")
+    assert done.returncode == 1 and "--as takes NAME=VALUE" in done.stderr
