@@ -211,3 +211,51 @@ def test_a_float_that_has_ended_leaves_nothing_behind(declared, warehouse):
     model = grainwise.parse_model({**stored, "metrics": OPEN})
     with switched_off(["row_counts"]):
         assert db.query(model, 'SELECT "Start:month", "Open Fees" FROM model').rows[-1][1] == 0.5
+
+
+def whole_numbers(*names):
+    return {name: {"code": name.lower(), "abstractType": "int", "primaryKey": name == "Id"} for name in names}
+
+
+JOINED = {
+    **BASE,
+    "dataObjects": {
+        "Person": {"code": "people", "columns": whole_numbers("Id", "Team")},
+        "Event": {
+            "code": "events",
+            "columns": COLUMNS,
+            "joins": [{"joinType": "many-to-one", "joinTo": "Person", "columnsFrom": ["User"], "columnsTo": ["Id"]}],
+        },
+        "Badge": {
+            "code": "badges",
+            "columns": whole_numbers("Owner", "Colour"),
+            "joins": [
+                {"joinType": "many-to-one", "joinTo": "Person", "columnsFrom": ["Owner"], "columnsTo": ["Id"]}
+                | {"bidirectional": True}
+            ],
+        },
+    },
+    "dimensions": {
+        **BASE["dimensions"],
+        "Team": {"dataObject": "Person", "column": "Team"},
+        "Colour": {"dataObject": "Badge", "column": "Colour"},
+    },
+    "metrics": BUILT_ON,
+}
+
+
+@pytest.mark.parametrize("dimension", ["Team", "Colour"])
+def test_a_policy_is_as_if_the_other_rows_were_not_there(dimension, warehouse):
+    rows = brief_rows(random.Random(1))
+    people = [[0, 1], [1, 1], [2, 2], [3, 3]]
+    badges = [[0, 1], [0, 1], [0, 2], [2, 2]]
+    query = f'SELECT {dimension}, "Start:week", "Open Fees", Won FROM model'
+
+    policy = {"rows": [{"dataObject": "Person", "column": "Team", "attribute": "team"}]}
+    restricted = grainwise.parse_model({**JOINED, "access": policy}).as_caller({"team": [1, 2]})
+    db = warehouse.load(tables_of(JOINED, {"events": rows, "people": people, "badges": badges}))
+    seen = under_each_rule(db, restricted, query)
+
+    theirs = [row for row in rows if row[0] in (0, 1, 2)]
+    db = warehouse.load(tables_of(JOINED, {"events": theirs, "people": people[:3], "badges": badges}))
+    assert seen and seen == comparable(db.query(grainwise.parse_model(JOINED), query).rows)
