@@ -93,8 +93,9 @@ def run(args):
         by_hand = {name: statements for name, (_, *statements) in QUESTIONS.items()}
         times = []
         for facts in (most // 10, most):
+            print(f"\n{facts:,} facts:", end="")
             with loaded(TABLES.format(facts=facts, accounts=facts // FACTS_PER_ACCOUNT)) as (connection, ours):
-                spent, differ = race(f"Finance, {engine}, {facts:,} facts", connection, ours, by_hand, args.runs)
+                spent, differ = race(f"Finance, {engine}", connection, ours, by_hand, args.runs)
             times.append(spent)
             wrong |= differ
         print(f"\nTime for ten times the facts, {engine}\n{'':32}{'by hand':>10}{'ours':>10}")
