@@ -29,18 +29,21 @@ def run(args):
     model = grainwise.parse_model(data)
 
     def timed(work):
+        """The median seconds by the clock, and of CPU."""
         work()
         times = []
         for _ in range(args.runs):
-            started = time.perf_counter()
+            clock, cpu = time.perf_counter(), time.process_time()
             work()
-            times.append(time.perf_counter() - started)
-        return statistics.median(times)
+            times.append((time.perf_counter() - clock, time.process_time() - cpu))
+        return [statistics.median(each) for each in zip(*times, strict=True)]
 
     with grainwise.connect(setup.WORK / f"scale-{args.scale}" / "tpch.duckdb") as db:
         queries = [{"select": {"dimensions": [name], "measures": ["Revenue"]}} for name in NAMES]
-        plain = statistics.mean(timed(lambda query=query: db.query(model, query)) for query in queries)
-        why = timed(lambda: db.why(model, "Revenue", "1995-03", by=NAMES))
+        times = [timed(lambda query=query: db.query(model, query)) for query in queries]
+        plain, plain_cpu = (statistics.mean(each) for each in zip(*times, strict=True))
+        why, why_cpu = timed(lambda: db.why(model, "Revenue", "1995-03", by=NAMES))
     print(f"Revenue by one dimension, mean of {len(NAMES)}: {plain * 1000:.0f} ms")
     print(f"why: {why * 1000:.0f} ms, or {why / plain:.1f} plain queries (target: at most {TARGET})")
+    print(f"In CPU time: {why_cpu * 1000:.0f} ms, or {why_cpu / plain_cpu:.1f} plain queries")
     return why > TARGET * plain

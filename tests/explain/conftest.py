@@ -17,6 +17,20 @@ MORE = """
   Any Channel: {expression: "{[Line].[Amount]}", filterContext: {exclude: [Channel]}}
 
 metrics:
+  Running: {type: cumulative, measure: Revenue, timeDimension: Order Date}
+  Buyers This Year: {type: cumulative, measure: Buyers, timeDimension: Order Date, grainToDate: year}
+  Three Months: {type: cumulative, measure: Any Channel, timeDimension: Order Month, window: 3}
+  Record: {type: cumulative, measure: Largest, timeDimension: Order Month, cumulativeType: max}
+  Usual Month: {type: cumulative, measure: Revenue, timeDimension: Order Month, window: 3, cumulativeType: avg}
+  Month Before:
+    type: period_over_period
+    expression: "{[Web Revenue]}"
+    periodOverPeriod: {timeDimension: Order Date, offsetGrain: month, comparison: previousValue}
+  Running Growth:
+    type: period_over_period
+    expression: "{[Running]}"
+    periodOverPeriod: {timeDimension: Order Date, offsetGrain: year, comparison: ratio}
+  Running Share: {expression: "{[Revenue]} / {[Running]}"}
 """
 POLICY = """
 access:

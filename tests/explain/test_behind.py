@@ -1,6 +1,8 @@
 """The rows behind a cell give that cell."""
 
 import random
+from operator import sub, truediv
+from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -15,6 +17,14 @@ AGGREGATIONS = {
     "distinct count": lambda values: len(set(values)),
 }
 DIMENSIONS = ["Region", "Segment", "Category", "Tag", "Channel", "Order Month", "Order Date:week", "Cohort"]
+DATES = ["Order Month", "Order Date", "Order Date:week", "Order Date:quarter"]
+OVER_TIME = {
+    **dict.fromkeys(["Running", "Buyers This Year", "Three Months", "Record", "Month Before"], float),
+    "Revenue Change": sub,
+    "Running Growth": truediv,
+    "Running Share": truediv,
+}
+"""How each metric follows from its parts."""
 FILTERS = [
     {"field": "Channel", "op": "!=", "value": "phone"},
     {"field": "Order Date", "op": "=", "value": "2025"},
@@ -36,20 +46,24 @@ def aggregated(part):
     return AGGREGATIONS[part.aggregation](values) if values else None
 
 
-def cells(db, model, seed, count):
-    """Random cells: the query, the measure, the members and the value."""
+def cells(db, model, seed, count, metrics=()):
+    """Random cells of measures, or of these metrics: the query, the name, the members and the value."""
     chance = random.Random(seed)
     names = [name for name in DIMENSIONS if name.partition(":")[0] in model.dimensions]
     while count:
-        measure = chance.choice(model.measures)
-        select = {"dimensions": chance.sample(names, chance.randint(0, 2)), "measures": [measure]}
+        measure = chance.choice(metrics or model.measures)
+        dimensions = chance.sample(names, chance.randint(0, 2))
+        if metrics and chance.random() < 0.8:
+            dimensions = list(dict.fromkeys([chance.choice(DATES), *dimensions[:1]]))
+        select = {"dimensions": dimensions, "measures": [measure]}
         query = {"select": select, "where": chance.sample(FILTERS, chance.randint(0, 2))}
         try:
             result = db.query(model, query)
         except grainwise.Error:
             continue
-        if result.rows and not any(column.kind == "flag" for column in result.columns):
-            *members, value = chance.choice(sorted(result.rows, key=repr))
+        rows = [row for row in result.rows if row[-1] is not None or not metrics]
+        if rows and not any(column.kind == "flag" for column in result.columns):
+            *members, value = chance.choice(sorted(rows, key=repr))
             count -= 1
             yield query, measure, dict(zip(result.columns, members, strict=False)), value
 
@@ -63,10 +77,30 @@ def test_the_rows_behind_any_cell_give_that_cell(db, caller, request):
         assert found == (pytest.approx(value) if isinstance(value, float) else value or 0), (query, at)
 
 
-def test_a_restricted_caller_gets_only_rows_and_columns_that_they_can_list(db, restricted):
-    for query, measure, at, _ in cells(db, restricted, 1, 30):
-        [part] = db.rows_behind(restricted, measure, at, query=query)
-        columns = [name for name in part.result.columns if name != measure]
+@pytest.mark.parametrize("caller", ["model", "restricted"])
+def test_the_rows_behind_each_part_of_a_time_metric_give_its_cell(db, caller, request):
+    model = request.getfixturevalue(caller)
+    for query, metric, at, value in cells(db, model, caller, 40, list(OVER_TIME)):
+        parts = [float(aggregated(part) or 0) for part in db.rows_behind(model, metric, at, query=query)]
+        assert OVER_TIME[metric](*parts) == pytest.approx(float(value)), (query, at)
+
+
+def test_the_rows_behind_what_is_open_are_those_open_at_the_end_of_the_period():
+    cases = Path(__file__).parent.parent / "cases"
+    model = grainwise.load_model(cases / "saas.obml.yaml")
+    with grainwise.connect(cases / "saas") as db:
+        result = db.query(model, {"select": {"dimensions": ["Date:month", "Product"], "measures": ["MRR"]}})
+        assert len(result) > 5
+        for month, product, value in result.rows[::3]:
+            [part] = db.rows_behind(model, "MRR", {"Date:month": month, "Product": product})
+            assert aggregated(part) == value and "open at the period's end" in part.summary
+
+
+@pytest.mark.parametrize("metrics", [(), list(OVER_TIME)], ids=["measures", "time metrics"])
+def test_a_restricted_caller_gets_only_rows_and_columns_that_they_can_list(db, restricted, metrics):
+    for query, name, at, _ in cells(db, restricted, 1, 20, metrics):
+        part = db.rows_behind(restricted, name, at, query=query)[-1]
+        columns = [name for name in part.result.columns if name != part.measure]
         listed = db.query(restricted, {"select": {"fields": [f"{part.home}.{name}" for name in columns]}})
         assert {row[: len(columns)] for row in part.result.rows} <= set(listed.rows)
         assert not {"Shipping Fee", "Segment"} & set(part.result.columns) and not part.result.sql
@@ -81,7 +115,15 @@ def test_a_formula_has_the_rows_of_each_measure_and_a_cut_says_so(db, model):
 
 def test_a_value_made_of_other_cells_is_refused(db, model):
     with pytest.raises(grainwise.Error, match="rows behind 'Revenue'"):
-        db.rows_behind(model, "Revenue Change", {"Order Month": "2025-03"})
+        db.rows_behind(model, "Usual Month", {"Order Month": "2025-03"})
+
+
+def test_each_part_of_a_comparison_says_which_period_it_is(db, model):
+    now, earlier = db.rows_behind(model, "Running Growth", {"Order Month": "2025-03"}, max_rows=1)
+    assert (now.label, earlier.label) == ("Revenue, to date", "Revenue, to date, 1 year earlier")
+    assert [(earlier.count,)] == db.query(model, 'SELECT "Line Count" WHERE "Order Month" <= \'2024-03\'').rows
+    with pytest.raises(grainwise.Error, match="no date and no date filter"):
+        db.rows_behind(model, "Revenue Change")
 
 
 def test_a_parameter_in_the_filter_leaves_those_of_the_query_in_force(roastery, db):

@@ -33,6 +33,16 @@ def test_many_combinations_are_searched_in_several_statements(tmp_path, monkeypa
     assert planted.score(range(3), with_cause=True) == 3
 
 
+@pytest.mark.parametrize("measure", ["Revenue", "Billed"])
+def test_a_dimension_with_too_many_members_is_named_and_the_others_are_searched(db, model, measure, monkeypatch):
+    monkeypatch.setattr(limits, "WHY_CELLS", 30)
+    found = db.why(model, measure, "2025-Q2", by=["Customer", "Channel", "Region"])
+    assert found.searched == ["Channel", "Region"] and any("too many members: 'Customer'" in n for n in found.notes)
+    assert_confirmed(db, model, found)
+    alone = db.why(model, measure, "2025-Q2", by=["Customer"])
+    assert (alone.searched, alone.before, alone.after) == ([], found.before, found.after)
+
+
 @pytest.mark.parametrize("measure", ["Revenue", "Billed", "Revenue Per Order", "Mean Line", "Web Revenue", "Buyers"])
 def test_contributions_add_up_and_each_line_is_confirmed_by_its_queries(db, model, measure):
     found = db.why(model, measure, "2025-Q2", "2024-Q2", where="Segment IS NOT NULL")

@@ -21,6 +21,7 @@ from grainwise.planner.emit.last_select import Column
 from grainwise.planner.emit.output_columns import arrange
 from grainwise.planner.emit.writer import Writer
 from grainwise.planner.explain import explain
+from grainwise.planner.forms import Form
 from grainwise.planner.hints import NO_HINTS, Automatic, Hints
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.measure_columns import per_row
@@ -124,6 +125,7 @@ def compile_query(
     functions: Collection[str] = PURE_BUILT_INS,
     hints: Hints = NO_HINTS,
     where: Sequence[Condition] = (),
+    form: Form | None = None,
 ) -> Compiled:
     """Plans `query` and prints its SQL.
 
@@ -137,6 +139,7 @@ def compile_query(
         defined = with_definitions(model, query.define, functions) if query.define else model
         request = resolve(defined, query)
         request.where += where
+        request.form = form
         if not (model.parameters and hints.rollups):
             return _compile(request, dialect, locate, cap, hints)
         # A roll-up was filled under the defaults.

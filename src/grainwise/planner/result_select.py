@@ -10,9 +10,11 @@ from grainwise import limits
 from grainwise.model.elements import DataObject, Metric, Ref, Value
 from grainwise.model.query_objects import query_of
 from grainwise.planner.budget import within
+from grainwise.planner.cell_rows import cell_rows
 from grainwise.planner.emit.last_select import Column, finish, stack_sections
 from grainwise.planner.emit.raw_fields import raw_rows
 from grainwise.planner.emit.writer import Writer
+from grainwise.planner.forms import Behind, Margins
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.lower.densify import combinations, occurring
 from grainwise.planner.lower.listing import listed_rows
@@ -23,7 +25,8 @@ from grainwise.planner.reach.sections import lay_out, plan_warnings
 from grainwise.planner.resolve.request import Request, resolve
 from grainwise.planner.stages import optimise_and_emit
 from grainwise.problems import Error, Problem
-from grainwise.sql.nodes import TRUE, Col, Expr, From, Select, all_of, any_of, find, pad, rewrite, test
+from grainwise.sql.nodes import COUNT_ROWS, TRUE, Col, Expr, From, Select, all_of, any_of, find, pad, rewrite, test
+from grainwise.sql.types import literal
 
 
 class Written(NamedTuple):
@@ -34,6 +37,8 @@ class Written(NamedTuple):
 
 
 def router_for(request: Request) -> Router:
+    if isinstance(request.form, Behind):
+        request = request.form.request
     fields = [dim.expr for dim in request.dims] + [condition.expr for condition in request.where]
     homes = [measure.home for value in request.selected for measure in value.measures]
     return Router(request.model, request.graph, fields, homes)
@@ -49,8 +54,10 @@ def select_for(request: Request, router: Router, writer: Writer, cap: int | None
     blocks = Blocks(router, query)
     everywhere = () if query.grouping else set(request.dims).intersection(*layout.sections)
     flagged = [dim for dim in request.dims if dim not in everywhere]
-    if query.select.fields:
-        plan = None
+    plan = None
+    if isinstance(request.form, Behind):
+        rows = cell_rows(request.form, tuple(request.dims), blocks, writer)
+    elif query.select.fields:
         rows = raw_rows(request, blocks, writer)
     else:
         lowering = Lowering(request, blocks, writer.hints)
@@ -112,6 +119,9 @@ def _section(lowering: Lowering, grain: Grain, present: list[Value]) -> Section:
     if request.query.dimensions_exclude:
         where.append(test("not", any_of(map(Has, rows))))
         rows = (combinations(blocks, grain, context.where),)
+    if isinstance(request.form, Margins):
+        groups = blocks.regrouped((), Frame(grain, rows), COUNT_ROWS, "groups")
+        where.append(test("<=", groups, literal(request.form.most_groups)))
     return Section(Frame(grain, rows, tuple(where)), values)
 
 

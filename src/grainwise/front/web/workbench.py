@@ -11,7 +11,7 @@ from grainwise.front.compat import queries
 from grainwise.front.rest.routes.explaining import RowsBody
 from grainwise.front.rest.routing import MODEL, SESSION, Body, route
 from grainwise.languages import obsql
-from grainwise.problems import Error, Problem
+from grainwise.problems import Error, Problem, listed
 from grainwise.service.query import answers, exploring, outline, rules
 from grainwise.service.query.formatting import displayed
 from grainwise.service.results import Result, delimited, json_value
@@ -121,7 +121,8 @@ def explore(chosen: Chosen, body: Explored) -> Any:
     style = answers.Style.of(chosen.caller, chosen.model, False, body.locale)
     report = _report(replace(answer, result=result), style)
     about = {"notes": found.notes, "top": found.top, "derived_from": found.derived_from}
-    return {**report, **_chart(result, body), **about, "where": found.query.get("where", [])}
+    asked = {"where": found.query.get("where", []), "define": found.query.get("define")}
+    return {**report, **_chart(result, body), **about, **asked}
 
 
 @route("POST", f"{MODEL}/explore/csv", shortcut=True)
@@ -148,12 +149,15 @@ def run_sql_over_the_model(chosen: Chosen, body: Text) -> Any:
 
 
 @route("POST", f"{MODEL}/rows/csv", shortcut=True)
-def export_rows(chosen: Chosen, body: RowsBody) -> Any:
-    """The rows behind one measure's cell, as CSV."""
-    part, *others = body.model_copy(update={"limit": limits.REPLY_ROWS}).answer(chosen, body.query)
-    if others:
-        raise Error.of("INVALID_ARGUMENT", f"{body.measure!r} reads several measures.", "Ask for each of them.")
-    return _csv(part.result)
+def export_rows(chosen: Chosen, body: RowsBody, part: int | None = None) -> Any:
+    """The rows behind a cell, as CSV. Of a formula or a comparison, `part` says which, counting from 0."""
+    parts = body.model_copy(update={"limit": limits.REPLY_ROWS}).answer(chosen, body.query)
+    if part is None and len(parts) == 1:
+        part = 0
+    if part is None or not 0 <= part < len(parts):
+        labels = listed(each.label for each in parts)
+        raise Error.of("INVALID_ARGUMENT", f"{body.measure!r} reads {labels}.", "Choose one with 'part', from 0.")
+    return _csv(parts[part].result)
 
 
 @route("POST", f"{MODEL}/rules/{{name:path}}/csv")

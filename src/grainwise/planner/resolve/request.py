@@ -15,6 +15,7 @@ from grainwise.model.dimensions import at_grain, split_grain
 from grainwise.model.elements import Condition, Ref, SemanticModel, Value
 from grainwise.model.query import Coalesce, Filter, FilterLeaf, Order, Query
 from grainwise.model.report import Report, TooManyProblems
+from grainwise.planner.forms import Form, Margins
 from grainwise.planner.plan import Dim, Grain, key
 from grainwise.planner.resolve.filters import combine, leaf_test, where_conditions
 from grainwise.problems import Error, Keys, unknown
@@ -44,6 +45,7 @@ class Request(Struct):
     """The day up to which periods are shown, where that is not for the facts to say."""
     always_grouped: list[Dim] = field(default_factory=list)
     """The dimensions of `keepGrouped`, which no subtotal totals over."""
+    form: Form | None = None
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
@@ -57,7 +59,9 @@ class Request(Struct):
             return [tuple(self.dims)]
         free = [dim for dim in self.dims if dim not in self.always_grouped]
         sizes = range(len(free) + 1)
-        if self.query.grouping == "cube":
+        if isinstance(self.form, Margins):
+            rolled = [set(), *(set(free) - {dim} for dim in free), set(free)]
+        elif self.query.grouping == "cube":
             rolled = [set(some) for size in sizes for some in combinations(free, size)]
         else:
             rolled = [set(free[len(free) - size :]) for size in sizes]

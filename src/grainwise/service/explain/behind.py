@@ -10,16 +10,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from grainwise import limits
-from grainwise.model.elements import Column, Measure, Metric, SemanticModel, is_local
+from grainwise.model.elements import Column, Measure, SemanticModel, is_local
 from grainwise.model.schema import ColumnSpec
-from grainwise.planner.plan import Dim
-from grainwise.planner.resolve.level_of_detail import keeps_dim, keeps_filter
+from grainwise.planner.forms import Behind
+from grainwise.planner.lower.parts import parts_of
+from grainwise.planner.plan import Context, Grain, Move, Shift
 from grainwise.problems import Error, listed, warning
-from grainwise.service.explain.subject import Data, Subject, Where, is_member
+from grainwise.service.explain.subject import Data, Subject, Where
 from grainwise.service.query import running
-from grainwise.service.results import Result
+from grainwise.service.results import Result, json_value
 from grainwise.service.source.source import Source
-from grainwise.sql.nodes import NUMERIC, Call, Expr, conjuncts
+from grainwise.sql.nodes import NUMERIC, Expr
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,20 @@ class HomeRows:
     result: Result
     count: int
     """How many rows there are, also when `result` is cut."""
+    label: str
+    """The measure, and its dates where they are not the cell's own: "Revenue, 1 year earlier"."""
 
     @property
     def summary(self) -> str:
         rows = f"{self.count:,} {'row' if self.count == 1 else 'rows'} of {self.home}"
+        name = self.label if self.label == self.measure else f"{self.label},"
         if not self.of:
-            return f"{self.measure} counts {rows}."
-        return f"{self.measure} is the {self.aggregation} of {listed(self.of)} over {rows}."
+            return f"{name} counts {rows}."
+        return f"{name} is the {self.aggregation} of {listed(self.of)} over {rows}."
 
     def to_dict(self) -> Data:
         about = {"measure": self.measure, "home": self.home, "aggregation": self.aggregation, "of": self.of}
-        return {**about, "count": self.count, "summary": self.summary, **self.result.to_dict()}
+        return {**about, "label": self.label, "count": self.count, "summary": self.summary, **self.result.to_dict()}
 
 
 def rows_behind(
@@ -56,23 +60,20 @@ def rows_behind(
     query: Any = None,
     most: int | None = None,
 ) -> list[HomeRows]:
-    """`at` gives the cell's member of each dimension. A formula has rows for each measure in it."""
+    """`at` gives the cell's member of each dimension. A formula or a comparison has rows for each part."""
     if most is not None and most < 1:
         raise Error.of("INVALID_LIMIT", "The limit must be at least 1.")
     at = at or {}
     subject = Subject(source, model, name, where, query, list(at))
-    value = subject.value
-    if isinstance(value, Metric) and value.kinds - {"derived"}:
-        message = f"{name!r} is computed from other cells, such as other periods, so no one list of rows gives it."
-        hint = f"Ask for the rows behind {listed((measure.name for measure in value.measures), 'or')}."
-        raise Error.of("CANNOT_EXPLAIN", message, hint)
-    cell = dict(zip(subject.request.dims, at.values(), strict=True))
-    return [_rows_of(subject, measure, cell, most) for measure in dict.fromkeys(value.measures)]
+    request = subject.request
+    cell = dict(zip(request.dims, map(json_value, at.values()), strict=True))
+    parts = parts_of(request, subject.router, subject.value, Context(tuple(request.dims), request.conditions))
+    return [_rows_of(subject, Behind(request, *part, cell), most) for part in dict.fromkeys(parts)]
 
 
-def _rows_of(subject: Subject, measure: Measure, cell: dict[Dim, Any], most: int | None) -> HomeRows:
-    _require_plain_rows(subject, measure, cell)
-    where = _filters(subject, measure, cell)
+def _rows_of(subject: Subject, behind: Behind, most: int | None) -> HomeRows:
+    measure = behind.measure
+    _require_plain_rows(subject, measure, behind.context.grain)
     model = subject.model
     home = subject.request.model.objects[measure.home]
     columns = {name: column for name, column in home.columns.items() if is_local(column.expr, home.name)}
@@ -82,46 +83,41 @@ def _rows_of(subject: Subject, measure: Measure, cell: dict[Dim, Any], most: int
     if aggregate.key:
         _column_for(columns, f"{measure.name} order", aggregate.key)
     model.objects[home.name] = replace(home, columns={**home.columns, **columns})
-    model.filters = [c for c in subject.request.model.filters if keeps_filter(model, measure, c)]
 
     order = [{"field": f"{home.name}.{name}"} for name in home.primary_key if name in columns]
     if read and aggregate.fn != "count" and aggregate.args[0].type in NUMERIC:
         order = [{"field": f"{home.name}.{read[0]}", "direction": "desc"}, *order]
-    query = {"select": {"fields": [f"{home.name}.{name}" for name in columns]}, "where": where}
-    result = subject.run({**query, "orderBy": order}, most)
+    query = {"select": {"fields": [f"{home.name}.{name}" for name in columns]}}
+    result = subject.run({**query, "orderBy": order}, most, behind)
     count = len(result)
     warnings = [problem for problem in result.warnings if problem.code != "RESULT_TRUNCATED"]
     if result.truncated:
-        count = running.count(subject.source, model, subject.on_copy(query))
+        count = running.count(subject.source, model, subject.on_copy(query, behind))
         warnings.append(warning("RESULT_TRUNCATED", f"Only the first {len(result):,} of {count:,} rows are shown."))
     named = [column.replace_with(name=name) for column, name in zip(result.columns, columns, strict=True)]
     aggregation = f"distinct {aggregate.fn}" if aggregate.distinct else aggregate.fn
     sql = "" if model.restricted else result.sql
     result = changed(result, columns=named, warnings=warnings, sql=sql, compiled=None)
-    return HomeRows(measure.name, home.name, aggregation, read, result, count)
+    label = ", ".join([measure.name, *map(_in_words, reversed(behind.context.moves))])
+    return HomeRows(measure.name, home.name, aggregation, read, result, count, label)
 
 
-def _filters(subject: Subject, measure: Measure, cell: dict[Dim, Any]) -> list[Data]:
-    """The query's filters that the measure sees, its own, and the cell's members."""
-    model = subject.model
-    conditions = [c.expr for c in subject.request.where if keeps_filter(model, measure, c)]
-    conditions += [*measure.filters, *(c.expr for c in measure.included)]
-    parts = [part for condition in conditions for part in conjuncts(condition)]
-    where = [is_member(subject.add_dimension("condition", part), True) for part in parts]
-    for dim, member in cell.items():
-        if keeps_dim(measure, dim):
-            where.append(is_member(subject.add_dimension(dim.label, _as_read(subject, measure, dim)), member))
-    return where
+def _in_words(move: Move) -> str:
+    """Which dates a move reads, beside those of the cell."""
+    if isinstance(move, Shift):
+        count, unit = (move.own[0], move.own[1].name) if move.own else (move.count, move.unit)
+        return f"{_periods(abs(count), unit)} {'earlier' if count < 0 else 'later'}"
+    if move.until:
+        return "open at the period's end"
+    if move.span:
+        return f"over {_periods(*move.span)}"
+    if periods := move.periods or move.own_periods:
+        return f"over {_periods(periods, move.own.name if move.own else move.period)}"
+    return f"{move.to_date} to date" if move.to_date else "to date"
 
 
-def _as_read(subject: Subject, measure: Measure, dim: Dim) -> Expr:
-    """A coalesce is the members that this home reaches, those above it first."""
-    if not dim.members:
-        return dim.expr
-    home = subject.router[measure.home]
-    bound = {member.expr: found for member in dim.members if (found := home.bind(member.expr))}
-    reached = [expr for expr, found in bound.items() if home.is_up(found)] or list(bound)
-    return reached[0] if len(reached) == 1 else Call("coalesce", tuple(reached), dim.expr.type)
+def _periods(count: int, unit: str) -> str:
+    return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
 def _column_for(columns: dict[str, Column], wish: str, expr: Expr) -> str:
@@ -134,7 +130,7 @@ def _column_for(columns: dict[str, Column], wish: str, expr: Expr) -> str:
     return name
 
 
-def _require_plain_rows(subject: Subject, measure: Measure, cell: dict[Dim, Any]) -> None:
+def _require_plain_rows(subject: Subject, measure: Measure, cell: Grain) -> None:
     home = subject.router[measure.home]
     added = measure.spec.grain.include if measure.spec.grain else ()
     reason = None

@@ -31,6 +31,7 @@ class Candidate(NamedTuple):
     size: float
     segment: Segment
     test: Test
+    sums: Sums
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Search:
                 size = abs(sums.bottom_after - sums.bottom_before) + abs(self.contribution(sums))
                 for test in tests:
                     if score := float(f"{contrast(test, sums, others):.6g}"):
-                        found.append(Candidate(score, size, (*within, (name, member)), test))
+                        found.append(Candidate(score, size, (*within, (name, member)), test, sums))
         return sorted(found, key=lambda candidate: candidate[:2], reverse=True)
 
     def _best(self, cube: Cube, least: float) -> Segment:
@@ -95,9 +96,9 @@ class Search:
     def _margin(self, cube: Cube, candidate: Candidate, least: float) -> float:
         """By how much the evidence passes what chance gives among so many segments. Not above 0 if it is no cause."""
         test = candidate.test
-        inside, outside = cube.split(candidate.segment)
-        if abs(test.excess(inside.total, outside.total)) <= least * abs(self.change):
+        if abs(test.excess(candidate.sums, cube.total.less(candidate.sums))) <= least * abs(self.change):
             return 0
+        inside, outside = cube.split(candidate.segment)
         score, freedom = certainty(test, inside, outside)
         if freedom < _ENOUGH_FREEDOM:
             score = max(score, candidate.contrast / _CLUSTERING)

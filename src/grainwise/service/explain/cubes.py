@@ -1,19 +1,20 @@
 """Reads a value's sums in both periods, by many dimensions at once.
 
-One statement is enough where the combinations are few. Otherwise its rows serve as a sample, by which the dimensions
-are packed into a few statements whose results are small.
+One statement reads the facts once. It gives the sums by all the dimensions together where the combinations are few,
+and by each dimension alone.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import prod
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from grainwise import limits
+from grainwise.db.engine import Row
 from grainwise.model.elements import Dimension, Measure
-from grainwise.planner.resolve.request import dim_of
+from grainwise.planner.forms import Margins
 from grainwise.problems import Problem
 from grainwise.service.explain.formula import Formula, Terms
 from grainwise.service.explain.periods import Period
@@ -66,6 +67,8 @@ class Cube:
     cells: dict[tuple[Any, ...], Sums]
 
     def by(self, name: str) -> dict[Any, Sums]:
+        if self.names == (name,):
+            return {member: sums for (member,), sums in self.cells.items()}
         place = self.names.index(name)
         groups: dict[Any, list[Sums]] = {}
         for key, sums in self.cells.items():
@@ -88,7 +91,7 @@ class Cube:
         outside = {key: sums for key, sums in self.cells.items() if key not in inside}
         return Cube(self.names, inside), Cube(self.names, outside)
 
-    @property
+    @cached_property
     def total(self) -> Sums:
         return total(self.cells.values())
 
@@ -109,47 +112,44 @@ class Reader:
 
     def cubes(self, names: Sequence[str]) -> tuple[list[Cube], list[str]]:
         """Cubes that have each dimension between them, and the dimensions that have too many members."""
-        sample = self._fetch(names, limits.WHY_CELLS)
-        if not sample.truncated:
-            return [self._cube(names, sample)], []
-        sizes = {name: len({row[place] for row in sample.rows}) for place, name in enumerate(names)}
-        waiting = _packed(sizes, {name: self._first_joins(name) for name in names})
-        cubes = []
-        too_large = []
-        while waiting:
-            bundle = waiting.pop()
-            if cube := self.cube(bundle):
-                cubes.append(cube)
-            elif len(bundle) > 1:
-                waiting += [bundle[::2], bundle[1::2]]
-            else:
-                too_large += bundle
-        return cubes or [self._cube((), self._fetch((), None))], too_large
+        if not names:
+            return [self._cube((), (), self._fetch(()).rows)], []
+        result = self._fetch(names, Margins(limits.WHY_CELLS))
+        levels: dict[Row, list[Row]] = {}
+        for row in result.rows:
+            levels.setdefault(row[-len(names) - 1 : -1], []).append(row)
+
+        def level(kept: Sequence[str]) -> Cube:
+            flags = tuple(int(name not in kept) for name in names)
+            return self._cube(kept, names, levels.get(flags, ()))
+
+        if (finest := level(names)).cells or not levels:
+            return [finest], []
+        alone = {name: level([name]) for name in names}
+        too_large = [name for name, cube in alone.items() if not cube.cells]
+        return [cube for cube in alone.values() if cube.cells] or [level(())], too_large
 
     def cube(self, names: Sequence[str]) -> Cube | None:
-        result = self._fetch(names, limits.WHY_CELLS)
-        return None if result.truncated else self._cube(names, result)
+        """None if they have too many combinations."""
+        result = self._fetch(names)
+        return None if result.truncated else self._cube(names, names, result.rows)
 
-    def _first_joins(self, name: str) -> frozenset[str]:
-        """The parents of the home through which a dimension is read."""
-        home = self.subject.router[self.subject.homes[0]]
-        bound = home.bind_dim(dim_of(self.subject.model, name))
-        routes = [home.routes[alias] for alias in home.tables(bound)] if bound else []
-        return frozenset(route[0].end for route in routes if route)
-
-    def _fetch(self, names: Sequence[str], most: int | None) -> Result:
-        select = {"dimensions": [*names, self.side], "measures": self.measures}
-        # Sorted by its dimensions, a cut result would show only the first members of each.
-        order = [{"field": self.measures[0], "direction": "desc"}]
-        result = self.subject.run({"select": select, "where": self.where, "orderBy": order}, most)
+    def _fetch(self, names: Sequence[str], margins: Margins | None = None) -> Result:
+        query = {"select": {"dimensions": [*names, self.side], "measures": self.measures}, "where": self.where}
+        if margins:
+            result = self.subject.run({**query, "grouping": "rollup", "keepGrouped": [self.side]}, form=margins)
+        else:
+            result = self.subject.run(query, limits.WHY_CELLS)
         self.warnings |= {p.message: p for p in result.warnings if p.code != "RESULT_TRUNCATED"}
         return result
 
-    def _cube(self, names: Sequence[str], result: Result) -> Cube:
-        width = len(names)
+    def _cube(self, names: Sequence[str], selected: Sequence[str], rows: Iterable[Row]) -> Cube:
+        """By `names`, from the rows of a statement that selects those and maybe more."""
+        width = len(selected)
+        places = [selected.index(name) for name in names]
         cells: dict[tuple[Any, ...], list[float]] = {}
-        for row in result.rows:
-            cell = cells.setdefault(row[:width], [0.0] * 8)
+        for row in rows:
+            cell = cells.setdefault(tuple([row[place] for place in places]), [0.0] * 8)
             start = 4 if row[width] else 0
             values = row[width + 1 :]
             for slot, terms in enumerate(self.columns, start):
@@ -174,17 +174,3 @@ class Reader:
     def _ask_for(self, measure: Measure, aggregate: Aggregate) -> int:
         self.measures.append(self.subject.add_measure(measure, aggregate, "double"))
         return len(self.measures) - 1
-
-
-def _packed(sizes: dict[str, int], joins: dict[str, frozenset[str]]) -> list[list[str]]:
-    """Bundles of dimensions with few enough combinations. A dimension goes only where its join is made already."""
-    bundles: list[list[str]] = []
-    for name in sorted(sizes, key=lambda name: not joins[name]):
-        for names in bundles:
-            cells = prod(sizes[each] for each in (*names, name))
-            if 2 * cells <= limits.WHY_CELLS and joins[name] <= joins[names[0]]:
-                names.append(name)
-                break
-        else:
-            bundles.append([name])
-    return bundles

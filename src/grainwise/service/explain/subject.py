@@ -14,10 +14,11 @@ from msgspec.structs import replace
 from grainwise.model.document import Document
 from grainwise.model.elements import Column, Dimension, Measure, SemanticModel
 from grainwise.model.schema import ColumnSpec, DimensionSpec, MeasureSpec
+from grainwise.planner.forms import Form
 from grainwise.planner.reach.routes import Router
 from grainwise.problems import Error
 from grainwise.service.query import running
-from grainwise.service.query.compiling import compile_for, read_query
+from grainwise.service.query.compiling import InForm, compile_for, read_query
 from grainwise.service.results import Result, json_value
 from grainwise.service.source.source import Source
 from grainwise.sql.aggregates import Aggregate
@@ -77,13 +78,13 @@ class Subject:
         )
         return name
 
-    def run(self, query: Data, most: int | None = None) -> Result:
+    def run(self, query: Data, most: int | None = None, form: Form | None = None) -> Result:
         """A query on the copy. It brings its own filters."""
-        return running.execute(self.source, self.model, self.on_copy(query), most, suggest=False)
+        return running.execute(self.source, self.model, self.on_copy(query, form), most, suggest=False)
 
-    def on_copy(self, query: Data) -> Document:
+    def on_copy(self, query: Data, form: Form | None = None) -> Document:
         kept = {key: value for key, value in self.scope.items() if key not in ("where", "define")}
-        return Document.of({**kept, **query})
+        return InForm(Document.of({**kept, **query}).data, form=form)
 
     def _free(self, wish: str) -> str:
         name = wish

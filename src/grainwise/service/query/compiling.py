@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from grainwise.model.elements import SemanticModel
 from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.query import parse_query
 from grainwise.planner.compile import Compiled, compile_query
+from grainwise.planner.forms import Form
 from grainwise.planner.hints import Automatic, Hints
 from grainwise.problems import Error
 from grainwise.service.query.guesses import guesses, unread
@@ -36,6 +38,13 @@ class Prepared(NamedTuple):
     locate: Locate
     rolled_sql: str | None = None
     """What to run in place of `compiled.sql`, if automatic roll-ups are read."""
+
+
+@dataclass(frozen=True, eq=False)
+class InForm(Document):
+    """A query whose result is to have one of the planner's special forms."""
+
+    form: Form | None = None
 
 
 def read_query(model: SemanticModel, query: Any, parameters: Sequence[Any] = (), file: str = "<query>") -> Document:
@@ -104,7 +113,8 @@ def _compile(
         else:
             parsed = parse_query(query)
             functions = harmless_functions() if parsed.define else frozenset()
-            compiled = compile_query(model, parsed, dialect, locate, cap, functions, hints)
+            form = query.form if isinstance(query, InForm) else None
+            compiled = compile_query(model, parsed, dialect, locate, cap, functions, hints, form=form)
     except Error as error:
         raise Error(*query.error(error.problems).problems, *unread(model)) from None
     notes = list(guesses(model, compiled))

@@ -11,7 +11,7 @@ from typing import Any
 _SAFE_THROUGHOUT = frozenset(
     """
     by_level by_severity by_type capabilities chart condition context defaultValue examples excluded filterContext
-    filters formatted grain having metadata model_settings namespaces ontology_prefixes partial periodOverPeriod
+    define filters formatted grain having metadata model_settings namespaces ontology_prefixes partial periodOverPeriod
     period_over_period parameters prefixes query rows value windowSpan window_span withinGroup
     """.split()
 )

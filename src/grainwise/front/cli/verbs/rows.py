@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
         output.write_json({"results": [part.to_dict() for part in parts]})
         return
     if args.format != "table" and len(parts) > 1:
-        message = f"{args.measure!r} reads {listed(part.measure for part in parts)}, and one file holds one's rows."
+        message = f"{args.measure!r} reads {listed(part.label for part in parts)}, and one file holds one's rows."
         raise Error.of("INVALID_ARGUMENT", message, "Ask for each of them.")
     for part in parts:
         output.write_rows(part.result.columns, part.result.rows, args.format)

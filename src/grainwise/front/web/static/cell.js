@@ -10,6 +10,12 @@ import { html, useState } from "./vendor/ui.js";
 
 const MOST_ROWS = 1000;
 
+/** The query's own, and the calculations over time, which the server defined. */
+function definitions(result, query) {
+  const overTime = Object.entries(result.define?.metrics ?? {}).filter(([name, { type }]) => type && name in result.derived_from);
+  return overTime.length ? { ...query.define, metrics: { ...query.define?.metrics, ...Object.fromEntries(overTime) } } : query.define;
+}
+
 /** A cell as members of the model's dimensions. Other, of a top few, is a filter instead. */
 export function cellOf(result, at, n, query) {
   const row = result.rows[at];
@@ -26,14 +32,17 @@ export function cellOf(result, at, n, query) {
     if (member === undefined) where.push(filterOf({ name: result.top.dimension }, "notinlist", result.top.members));
     else members.push({ name: result.top.dimension, value: member });
   });
-  const measure = result.derived_from?.[result.columns[n].name] ?? result.columns[n].name;
-  return { measure, members, words, query: { ...query, where } };
+  const { name } = result.columns[n];
+  const measure = result.derived_from?.[name] ?? name;
+  // A calculation over time has rows of its own. A share is shown with those of its measure.
+  const calculated = result.define?.metrics?.[name]?.type;
+  return { name: calculated ? name : measure, measure, members, words, query: { ...query, where, define: definitions(result, query) } };
 }
 
 export function CellDialog({ model, cell, fields, address, onClose }) {
   const [view, setView] = useState("rows");
   const View = view === "rows" ? Rows : Cause;
-  const title = [cell.measure, ...cell.words].join(" · ");
+  const title = [view === "rows" ? cell.name : cell.measure, ...cell.words].join(" · ");
   return html`
     <${Dialog} label=${title} wide onClose=${onClose}>
       <div class="row"><h2 class="grow">${title}</h2><button onClick=${onClose}>Close</button></div>
@@ -44,15 +53,15 @@ export function CellDialog({ model, cell, fields, address, onClose }) {
 }
 
 function Rows({ model, cell }) {
-  const body = { measure: cell.measure, at: Object.fromEntries(cell.members.map(({ name, value }) => [name, value])), query: cell.query };
+  const body = { measure: cell.name, at: Object.fromEntries(cell.members.map(({ name, value }) => [name, value])), query: cell.query };
   const reply = useReply(`${pathOf(model)}/rows`, { ...body, limit: MOST_ROWS });
-  const part = (result) => html`
+  const part = (result, n) => html`
     <div class="row">
       <p class="grow">${result.summary}</p>
-      <${Export} path="${pathOf(model)}/rows/csv" body=${{ ...body, measure: result.measure }} name="${result.measure} rows" />
+      <${Export} path="${pathOf(model)}/rows/csv?part=${n}" body=${body} name="${result.label} rows" />
     </div>
     <${Problems} problems=${result.warnings.filter(({ code }) => code !== "DRAFT_GUESS")} />
-    ${result.row_count > 0 && html`<${ResultTable} result=${result} label="Rows behind ${result.measure}" />`}
+    ${result.row_count > 0 && html`<${ResultTable} result=${result} label="Rows behind ${result.label}" />`}
   `;
   return html`<${Awaited} reply=${reply} waiting="Running…">${({ results }) => results.map(part)}<//>`;
 }
