@@ -146,6 +146,14 @@ def test_values_arrive_exact_and_unmoved(server):
     assert result.to_dict()["rows"][0][0] == "9007199254740993"
 
 
+def test_an_interval_keeps_its_months_and_its_rows_their_order(postgres, tmp_path):
+    (tmp_path / "t.csv").write_text("n\n1\n")
+    sql = "SELECT n, n, age(DATE '2025-01-04', DATE '2024-01-02') FROM generate_series(1, 3) AS s(n) ORDER BY 1 DESC -- end"
+    for source in (postgres.database("SELECT 1"), tmp_path):
+        with grainwise.connect(source) as db:
+            assert db.engine.rows(sql) == [(n, n, "1 year 2 days") for n in (3, 2, 1)]
+
+
 def test_names_match_in_any_case_and_an_untyped_number_stays_one(server):
     quote = '"' if server.is_postgres else "`"
     url = server.database('CREATE TABLE "Sales" ("Qty" INT); INSERT INTO "Sales" VALUES (9), (10)'.replace('"', quote))

@@ -154,7 +154,10 @@ class DuckDB(Engine):
                         yield duckdb_arrow.long_stream(relation, columns)
                         return
                 cursor.execute(prefix + sql if prefix else statements[0])
-                columns = _columns((name, str(kind)) for name, kind, *_ in cursor.description or ())
+                types = [(name, str(kind)) for name, kind, *_ in cursor.description or ()]
+                if any(kind == "INTERVAL" for _, kind in types):
+                    types = _again_with_intervals_as_text(cursor, sql, types)
+                columns = _columns(types)
                 yield Stream(columns, batches(), pack_rest=partial(duckdb_arrow.pack_rest, cursor, columns))
         except duckdb.Error as error:
             if cancel.requested:
@@ -274,6 +277,15 @@ class DuckDB(Engine):
             elif self._state:
                 self._put_aside = {self._state.version: self._state.learnt}
                 self._state = None
+
+
+def _again_with_intervals_as_text(
+    cursor: duckdb.DuckDBPyConnection, sql: str, types: list[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """Starts a statement anew, and gives its new types. The driver's `timedelta` would make 360 days of a year."""
+    columns = [f"#{n}::VARCHAR" if kind == "INTERVAL" else f"#{n}" for n, (_, kind) in enumerate(types, 1)]
+    cursor.execute(f"SELECT {', '.join(columns)} FROM query(?)", [str(sql)])
+    return [(name, "VARCHAR" if kind == "INTERVAL" else kind) for name, kind in types]
 
 
 def _columns(types: Iterable[tuple[str, str]]) -> tuple[CatalogColumn, ...]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
@@ -147,6 +148,8 @@ class _Reader:
             if not isinstance(event, yaml.StreamEndEvent):
                 raise Error(self.problem("A file holds one document, and a second starts here.", event.start_mark))
         except yaml.MarkedYAMLError as error:
+            if opening := _unclosed_quote(self.text, error):
+                raise Error(self.problem("The quote that opens here is not closed on its line.", opening)) from error
             message = f"This is not valid YAML or JSON: {' '.join(filter(None, (error.problem, error.context)))}."
             hint = next((hint for sign, hint in _PASTED.items() if re.search(sign, self.text)), _USUAL_HINT)
             raise Error(replace(self.problem(message, error.problem_mark), hint=hint)) from error
@@ -211,6 +214,19 @@ class _Reader:
     @cached_property
     def lines(self) -> list[str]:
         return _LINE_BREAK.split(self.text)
+
+
+def _unclosed_quote(text: str, error: yaml.MarkedYAMLError) -> Any:
+    """Where the quote opens that caused `error`, if one did. It runs on to the end, or to the next line's quote."""
+    if error.context == "while scanning a quoted scalar" and "unexpected" in (error.problem or ""):
+        return error.context_mark
+    with suppress(yaml.YAMLError):
+        for event in yaml.parse(text, yaml.CBaseLoader):
+            if isinstance(event, yaml.ScalarEvent) and event.style in ("'", '"'):
+                start, end, fault = event.start_mark, event.end_mark, error.problem_mark
+                if start and end and fault and start.line < end.line == fault.line:
+                    return start
+    return None
 
 
 def _scalar(text: str) -> object:

@@ -162,4 +162,9 @@ class Files(DuckDB):
             return None
         value = str(self.rows(misfit_sql(source, name, kind))[0][0] or failing[0][0])[:60]
         fix = "Save dates as 2024-03-31." if kind == "a date" else "Correct or empty that cell."
+        # A column of names is not at fault for being cast to a number.
+        [(mostly_fails,)] = self.rows(f"SELECT 2 * COUNT({cast}) < COUNT({name}) FROM {source}")
+        may_be_a_date = kind == "a date" and re.search(r"\d\D+\d|\d{4}", value)
+        if mostly_fails and not may_be_a_date:
+            fix = "Most of the column is like that, so the cast or the abstractType is wrong, and not the file."
         return f"{self._origins[table.name].file}: column {column.name!r} holds {value!r}, which is not {kind}. {fix}"

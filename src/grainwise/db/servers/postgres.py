@@ -152,7 +152,7 @@ class _Session(DriverSession):
         self.setup = setup
         self.is_held = False
         connection.prepare_threshold = None
-        for name in ("uuid", "json", "jsonb", "inet", "cidr"):
+        for name in ("uuid", "json", "jsonb", "inet", "cidr", "interval"):
             connection.adapters.register_loader(name, TextLoader)
         with suppress(psycopg.errors.UndefinedObject, psycopg.errors.InvalidParameterValue):
             # Else the server notices a dropped connection only when it has rows to send. From version 14, on Unix.
