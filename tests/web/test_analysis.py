@@ -51,8 +51,18 @@ def test_from_the_first_starter_to_a_month_its_rows_and_its_cause(api, ask, tab)
     row = ["2024-02", f"{second:,.2f}", f"{first:,.2f}", f"{second / first - 1:.1%}", f"{first + second:,.2f}"]
     expect(tab.locator("tbody tr").nth(1).locator("td")).to_have_text(row)
 
+    [(_, earlier), (_, lines), *_] = ask('SELECT "Order Month", "Line Count" ORDER BY 1')
+    button(tab, row[4]).click()
+    expect(tab.get_by_role("dialog")).to_contain_text(f"to date, is the sum of 'Amount' over {earlier + lines} rows")
+    button(tab, "Close").click()
+    button(tab, row[3]).first.click()
+    expect(tab.get_by_role("dialog")).to_contain_text(f"1 month earlier, is the sum of 'Amount' over {earlier} rows")
+    with tab.expect_download() as saved:
+        tab.get_by_role("dialog").get_by_role("button", name="Export CSV").last.click()
+    assert len(saved.value.path().read_text().splitlines()) == earlier + 1
+    button(tab, "Close").click()
+
     button(tab, f"{second:,.2f}").first.click()
-    [(lines,)] = ask("""SELECT "Line Count" WHERE "Order Month" = '2024-02'""")
     expect(tab.get_by_role("dialog")).to_contain_text(f"over {lines} rows of Line")
     tab.get_by_role("tab", name="Why it changed").click()
     expect(tab.locator(".summary")).to_contain_text(f"from {first:,.2f} in 2024-01 to {second:,.2f} in 2024-02")
@@ -132,6 +142,41 @@ def test_sql_is_what_was_typed_and_a_verdict_goes_with_its_text(api, ask, tab): 
     button(tab, "Run").click()
     [(orders,)] = ask('SELECT "Order Count"')
     expect(tab.locator("td")).to_have_text(f"{orders:,}")
+
+
+def test_sql_shows_an_age_in_months_and_blames_a_bad_cast_on_the_cast(api, tab):  # noqa: F811
+    def run(sql):
+        write(tab, "SQL", sql)
+        button(tab, "Run").click()
+
+    tab.goto(link(api, screen="sql"))
+    run("SELECT age(DATE '2025-12-31', DATE '2024-01-02') AS age, 210.8::FLOAT AS price")
+    expect(tab.locator("td")).to_have_text(["1 year 11 months 29 days", "210.8"])
+    run("SELECT CAST(name AS INTEGER) FROM products")
+    expect(tab.get_by_role("alert")).to_contain_text("the cast or the abstractType is wrong, and not the file")
+
+
+def test_a_missing_quote_is_marked_where_it_opens(api, tab):  # noqa: F811
+    tab.goto(link(api, screen="model", part="editor"))
+    for line, text in ((2, 'version: 1.0\nname: "shop\nowner: me\n\n'), (1, 'name: "shop\n\nowner: "me"\n')):
+        write(tab, "Model", text)
+        expect(tab.get_by_label("Problems")).to_contain_text(f"error, line {line} The quote that opens here")
+
+
+def test_a_new_result_starts_at_its_top_and_a_phone_shows_every_series(api, tab):  # noqa: F811
+    tab.goto(link(api, query={"select": {"dimensions": ["Customer"], **REVENUE}}))
+    grid = tab.get_by_role("region", name="Result")
+    assert grid.evaluate("grid => (grid.scrollTop = 200, grid.scrollTop)") == 200
+    grid.get_by_role("button", name="Customer").click()
+    expect(grid).to_have_js_property("scrollTop", 0)
+
+    tab.set_viewport_size({"width": 360, "height": 760})
+    analysis = {"calculations": [{"of": "Revenue", "kind": "previous_period"}]}
+    tab.goto(link(api, query={"select": {"dimensions": ["Order Month"], **REVENUE}}, analysis=analysis))
+    labels = tab.locator(".plot .role-legend-label text")
+    expect(labels).to_have_text(["Revenue", "Revenue previous month"])
+    label, plot = labels.last.bounding_box(), tab.locator(".plot").bounding_box()
+    assert label["x"] + label["width"] <= plot["x"] + plot["width"]
 
 
 def test_questions_and_drafts_outlast_a_restart_and_save_writes_the_file(folder, tab, tmp_path):  # noqa: F811

@@ -101,6 +101,13 @@ def test_a_field_that_does_not_fit_says_why(drafted, tab):
     expect(unfit.get_by_role("button")).to_be_disabled()
 
 
+def test_sql_over_a_drafted_model_has_starters_that_run(drafted, tab):
+    tab.goto(link(drafted, screen="sql", over="model"))
+    tab.locator(".examples button").first.click()
+    expect(tab.get_by_role("textbox", name="SQL", exact=True)).to_contain_text("ORDER BY")
+    expect(tab.locator("td").first).to_be_visible()
+
+
 def test_fixing_a_broken_model(drafted, tab):
     tab.goto(link(drafted, screen="model", part="editor"))
     expect(tab.get_by_role("textbox", name="Model")).to_contain_text("dataObjects")

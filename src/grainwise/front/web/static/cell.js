@@ -6,7 +6,7 @@ import { Awaited, Dialog, Export, Notice, Problems, Tabs } from "./parts.js";
 import { periodOf } from "./periods.js";
 import { splitGrain } from "./query.js";
 import { ResultTable, formatter } from "./table.js";
-import { html, useState } from "./vendor/ui.js";
+import { html, useMemo, useState } from "./vendor/ui.js";
 
 const MOST_ROWS = 1000;
 
@@ -52,6 +52,16 @@ export function CellDialog({ model, cell, fields, address, onClose }) {
   `;
 }
 
+/** What the measure aggregates comes first, since a wide table's last column is out of sight. */
+function PartTable({ part }) {
+  const result = useMemo(() => {
+    const places = part.columns.map((_, n) => n).sort((a, b) => part.of.includes(part.columns[b].name) - part.of.includes(part.columns[a].name));
+    const arranged = (row) => places.map((n) => row[n]);
+    return { columns: arranged(part.columns), rows: part.rows.map(arranged) };
+  }, [part]);
+  return html`<${ResultTable} result=${result} label="Rows behind ${part.label}" />`;
+}
+
 function Rows({ model, cell }) {
   const body = { measure: cell.name, at: Object.fromEntries(cell.members.map(({ name, value }) => [name, value])), query: cell.query };
   const reply = useReply(`${pathOf(model)}/rows`, { ...body, limit: MOST_ROWS });
@@ -61,7 +71,7 @@ function Rows({ model, cell }) {
       <${Export} path="${pathOf(model)}/rows/csv?part=${n}" body=${body} name="${result.label} rows" />
     </div>
     <${Problems} problems=${result.warnings.filter(({ code }) => code !== "DRAFT_GUESS")} />
-    ${result.row_count > 0 && html`<${ResultTable} result=${result} label="Rows behind ${result.label}" />`}
+    ${result.row_count > 0 && html`<${PartTable} part=${result} />`}
   `;
   return html`<${Awaited} reply=${reply} waiting="Running…">${({ results }) => results.map(part)}<//>`;
 }

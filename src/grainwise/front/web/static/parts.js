@@ -13,6 +13,7 @@ export const Notice = ({ kind = "warning", title, children }) => html`
 /** The server's hints name keys of a query. Here they name the page's controls. */
 const HINTS = {
   FAN_TRAP_RISK: (hint) => hint.replace("with 'grouping: rollup'", "tick Totals"),
+  DRAFT_GUESS: () => "You can correct them under Model, in the editor.",
   RESULT_TRUNCATED: () => "Filter or group further, or export them.",
   FILTER_NOT_APPLIED: () => "Remove the filter, or that value.",
 };

@@ -15,10 +15,15 @@ const quoted = (name) => (/^[A-Za-z_]\w*$/.test(name) ? name : `"${name.replaceA
 function overModel({ fields, views, examples }) {
   const tables = { model: fields.filter(({ hidden }) => !hidden).map(({ name }) => name) };
   for (const view of views) tables[view.name] = view.fields;
-  const plain = examples.filter(({ query }) => Object.keys(query).length === 1 && query.select?.measures);
+  const plain = examples.filter(({ query }) => Object.keys(query).every((key) => ["select", "orderBy", "limit"].includes(key)) && query.select?.measures);
   const names = ({ select }) => [...(select.dimensions ?? []), ...select.measures];
   const usable = plain.filter(({ query }) => names(query).every((name) => tables.model.includes(name)));
-  return { tables, examples: Object.fromEntries(usable.map(({ title, query }) => [title, `SELECT ${names(query).map(quoted).join(", ")}\nFROM model`])) };
+  const spelt = (query) => {
+    const order = query.orderBy?.map(({ field, direction }) => quoted(field) + (direction === "desc" ? " DESC" : "")).join(", ");
+    const lines = [`SELECT ${names(query).map(quoted).join(", ")}`, "FROM model", order && `ORDER BY ${order}`, query.limit && `LIMIT ${query.limit}`];
+    return lines.filter(Boolean).join("\n");
+  };
+  return { tables, examples: Object.fromEntries(usable.map(({ title, query }) => [title, spelt(query)])) };
 }
 
 export function SqlScreen(props) {
@@ -107,7 +112,7 @@ function TableList({ tables, onPick }) {
           const open = toggled.get(name) ?? (found.length === 1 || (Boolean(search) && !matches(name)));
           const pick = (column) => html`<li><button class="pick" onClick=${() => onPick(quoted(column))}>${column}</button></li>`;
           return html`<section key=${name}>
-            <button class="group" aria-expanded=${open} onClick=${() => setToggled(new Map(toggled).set(name, !open))}><span>${name}</span> <small>${columns.length}</small></button>
+            <button class="group" aria-expanded=${open} onClick=${() => setToggled(new Map(toggled).set(name, !open))}><span title=${name}>${name}</span> <small>${columns.length}</small></button>
             ${open && html`<ul>${columns.slice(0, MOST_TABLES).map(pick)}</ul>`}
             ${open && columns.length > MOST_TABLES && html`<p class="muted pad">Search to find the other columns.</p>`}
           </section>`;
@@ -129,10 +134,13 @@ const Rows = ({ data: { problems, result } }) => html`
   `}
 `;
 
+/** Floats that were added up in another order differ in their last digits. */
+const settled = (value) => (typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(13)) : value);
+
 /** Two results as one: a row for each label, with each value that differs shown as written and as repaired. */
 function sideBySide(written, repaired) {
   const places = written.columns.map((_, n) => n);
-  const sorted = (result, n) => JSON.stringify(result.rows.map((row) => String(row[n])).sort());
+  const sorted = (result, n) => JSON.stringify(result.rows.map((row) => String(settled(row[n]))).sort());
   const differing = places.filter((n) => sorted(written, n) !== sorted(repaired, n));
   const amounts = differing.filter((n) => written.columns[n].type === "number" || written.columns[n].type.startsWith("decimal"));
   const labels = places.filter((n) => !amounts.includes(n));
@@ -146,7 +154,7 @@ function sideBySide(written, repaired) {
   const marked = (at, n) => {
     const [a, b] = pairs[at];
     const place = amounts[Math.floor((n - labels.length) / 2)];
-    return !a || !b || (n >= labels.length && Number(a[place]) !== Number(b[place]));
+    return !a || !b || (n >= labels.length && Number(settled(a[place])) !== Number(settled(b[place])));
   };
   return { columns, rows, marked };
 }

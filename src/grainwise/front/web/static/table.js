@@ -1,11 +1,24 @@
 // A result as a table. Only the rows in view are in the page.
-import { html, useMemo, useState } from "./vendor/ui.js";
+import { html, useEffect, useMemo, useRef, useState } from "./vendor/ui.js";
 
 const ROW_HEIGHT = 32;
 const WINDOW = 80;
 
 const isNumber = (column) => column.type === "number" || column.type.startsWith("decimal");
 const isAmount = (column) => isNumber(column) && column.kind !== "dimension";
+
+/** A float without the noise of its last digits: 210.8000030517578 is how a 32-bit float stores 210.8. */
+function tidied(value) {
+  if (Number.isInteger(value) || String(value).length < 14) return value;
+  if (Math.fround(value) === value) return Number(value.toPrecision(7));
+  return Number(Math.abs(value) < 1 ? value.toPrecision(6) : value.toFixed(6));
+}
+
+/** A long heading takes two lines, so it needs the room of its longer half. */
+function headingWidth(name) {
+  const halves = [...name.matchAll(/ /g)].map(({ index }) => Math.max(index, name.length - index - 1));
+  return name.length > 16 ? Math.min(name.length, ...halves) : name.length;
+}
 
 /** How a column's values read. One that the model formats comes formatted from the server. */
 export function formatter(result, n) {
@@ -25,19 +38,22 @@ export function formatter(result, n) {
     const days = values.every((value) => /T00:00:00Z?$/.test(value));
     return (value) => (days ? value.slice(0, 10) : String(value).replace("T", " "));
   }
-  return (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
+  return (value) => (typeof value === "object" ? JSON.stringify(value) : String(typeof value === "number" && isAmount(column) ? tidied(value) : value));
 }
 
 /** `onCell` makes each value a button, and `marked` picks cells out. Both take a row's and a column's place. */
 export function ResultTable({ result, order, onSort, sortable, onCell, marked, label = "Result" }) {
   const [first, setFirst] = useState(0);
+  const grid = useRef();
+  // Left where the last result was, a ranking would seem to start with its fifth row.
+  useEffect(() => void (grid.current.scrollTop = 0), [result]);
   const columns = useMemo(() => {
     const flagOf = (name) => result.columns.findIndex((other) => other.kind === "flag" && other.name === `_g_${name}`);
     const described = result.columns.map((column, n) => {
       const format = formatter(result, n);
       const stride = Math.ceil(result.rows.length / 200);
       const sizes = result.rows.map((row, at) => (at % stride || row[n] === null ? 0 : format(row[n], at).length));
-      const width = Math.min(48, Math.max(6, column.name.length + 1, ...new Set(sizes))) + 3;
+      const width = Math.min(48, Math.max(6, headingWidth(column.name) + 2, ...new Set(sizes))) + 3;
       return { ...column, n, format, flag: flagOf(column.name), width };
     });
     return described.filter((column) => column.kind !== "flag");
@@ -58,7 +74,7 @@ export function ResultTable({ result, order, onSort, sortable, onCell, marked, l
   };
 
   return html`
-    <div class="grid" tabindex="0" role="region" aria-label=${label} onScroll=${onScroll}>
+    <div class="grid" tabindex="0" role="region" aria-label=${label} ref=${grid} onScroll=${onScroll}>
       <table aria-rowcount=${result.rows.length + 1} style=${{ width: `calc(${columns.reduce((sum, column) => sum + column.width, 0)} * var(--digit))` }}>
         <thead>
           <tr>
