@@ -11,6 +11,7 @@ import grainwise
 from grainwise.planner.hints import RULES
 from tests.oracle.compare import switched_off
 from tests.oracle.evaluator.periods import add, start_of
+from tests.support import automatic
 from tests.support.cases import comparable, tables_of
 
 COLUMNS = {
@@ -259,3 +260,21 @@ def test_a_policy_is_as_if_the_other_rows_were_not_there(dimension, warehouse):
     theirs = [row for row in rows if row[0] in (0, 1, 2)]
     db = warehouse.load(tables_of(JOINED, {"events": theirs, "people": people[:3], "badges": badges}))
     assert seen and seen == comparable(db.query(grainwise.parse_model(JOINED), query).rows)
+
+
+@pytest.mark.parametrize("warehouse", ["duckdb"], indirect=True)
+def test_automatic_rollups_change_nothing(warehouse, tmp_path):
+    path = tmp_path / "events.duckdb"
+    path.write_bytes(warehouse.load(tables_of(BASE, {"events": brief_rows(random.Random(0))})).engine.path.read_bytes())
+    model = grainwise.parse_model({**BASE, "metrics": BUILT_ON})
+    queries = [
+        f'SELECT "Start:week", {value} FROM model {where}'
+        for value in ("Rate", "Won", "Ever", '"Open Fees"')
+        for where in ("", 'WHERE "User" > 1')
+    ]
+    with automatic.every_rollup_pays(), switched_off(["row_counts"]), grainwise.connect(path) as db:
+        with automatic.switched_off():
+            wanted = [comparable(db.query(model, query).rows) for query in queries]
+        results = [db.query(model, query) for query in queries * 2]
+        assert [comparable(result.rows) for result in results] == wanted * 2
+        assert any(result.compiled.automatic_rollups for result in results)
