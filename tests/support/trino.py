@@ -16,6 +16,9 @@ from tests.support.warehouses import Warehouse, typed
 
 HOME = Path(os.environ.get("GRAINWISE_TEST_TRINO_HOME", ROOT / ".engines" / "trino"))
 WORKERS = int(os.environ.get("GRAINWISE_TEST_TRINO_WORKERS", "0"))
+# Each statement here is new and runs once on a few rows, so time spent on checking and optimising its code is lost.
+JVM = ["-Xmx2g", "-Xmn600m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"]
+JVM += ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Djdk.attach.allowAttachSelf=true"]
 
 
 class TrinoWarehouse(Warehouse):
@@ -57,8 +60,7 @@ class TrinoWarehouse(Warehouse):
             settings |= {"node-scheduler.include-coordinator": str(not WORKERS).lower(), "query.max-history": 5}
             settings |= {"query.min-expire-age": "10s"}
         (folder / "etc" / "config.properties").write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
-        options = ["-Xmx1500m", "-XX:TieredStopAtLevel=1", "-XX:+UseG1GC", "-Djdk.attach.allowAttachSelf=true"]
-        command = [HOME / "bin" / "java", *options, "-Dconfig=etc/config.properties", "-cp", f"{server}/lib/*"]
+        command = [HOME / "bin" / "java", *JVM, "-Dconfig=etc/config.properties", "-cp", f"{server}/lib/*"]
         with (folder / "log").open("w") as log:
             return subprocess.Popen([*command, "io.trino.server.TrinoServer"], cwd=folder, stdout=log, stderr=log)
 
