@@ -137,7 +137,7 @@ DIALECT = ANSI.override(
         "regex.whole": "REGEXP_LIKE({0}, {1})",
         "length": "CHAR_LENGTH({0})",
         "trunc": "TRUNCATE({0}, {1})",
-        "div": "{0} / {1}",
+        "div": "CAST({0} AS BIGINT) / CAST({1} AS BIGINT)",
         "to_number": (
             f"CAST(CASE WHEN REGEXP_LIKE(TRIM(CAST({{0}} AS VARCHAR)), '^{NUMERAL}$')"
             " THEN TRIM(CAST({0} AS VARCHAR)) END AS DOUBLE)"

@@ -40,7 +40,9 @@ DIALECT = ANSI.override(
         "sign": "CAST(SIGN({0}) AS INTEGER)",
         "round": "ROUND({0}, CAST({1} AS INTEGER))",
         "trunc": "TRUNCATE(CAST({0} AS DECIMAL(38, 15)), CAST({1} AS INTEGER))",
-        "div": "{0} / {1}",
+        "trunc:int": "CAST(TRUNCATE(CAST({0} AS DECIMAL(38, 0)), CAST({1} AS INTEGER)) AS BIGINT)",
+        # A whole number may be stored as a DECIMAL, whose quotient would be rounded: 7 / 2 is 4.
+        "div": "CAST({0} AS BIGINT) / CAST({1} AS BIGINT)",
         "to_number": f"CAST(REGEXP_EXTRACT(TRIM(CAST({{0}} AS VARCHAR)), '^{NUMERAL}$') AS DOUBLE)",
         "json_value": "JSON_EXTRACT_SCALAR({0}, {1})",
         "date_trunc": "DATE_TRUNC('{option}', {0})",
