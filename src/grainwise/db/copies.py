@@ -15,7 +15,10 @@ from grainwise.db.cache import cache_folder, digest, drop_leftovers, made_from, 
 from grainwise.db.duckdb import first_lines, offline
 from grainwise.db.replacing import replacing
 from grainwise.problems import Error
+from grainwise.sql.dialects.duckdb import DIALECT
+from grainwise.sql.quoting import quote_text
 
+_SMALLEST_BLOCK = 16_384
 _PASSING = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM
 
 
@@ -25,10 +28,11 @@ def copy_of(
     layout: int,
     fill: Callable[[duckdb.DuckDBPyConnection, Path], None],
     updates: bool = False,
+    small_tables: bool = False,
 ) -> Path:
     """`fill` creates the tables, with a scratch folder to use. `layout` is raised whenever it does so differently.
 
-    If it `updates`, it starts from the last copy.
+    If it `updates`, it starts from the last copy. Each table takes a block at least, so `small_tables` get small ones.
     """
     prefix = digest(source)
     family = f"{prefix}-{digest(layout, duckdb.__version__)[:8]}"
@@ -41,7 +45,12 @@ def copy_of(
                     shutil.copyfile(last, draft)
             make_room(copy, outdated=prefix)
             made_from(copy, source)
-            with duckdb.connect(draft, config=offline()) as connection:
+            # A draft that is not finished is thrown away, so it needs no log.
+            options = "RECOVERY_MODE no_wal_writes"
+            if small_tables and not draft.exists():
+                options += f", BLOCK_SIZE {_SMALLEST_BLOCK}"
+            with duckdb.connect(config=offline()) as connection:
+                connection.execute(f"ATTACH {quote_text(str(draft), DIALECT)} AS source ({options}); USE source")
                 connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
                 fill(connection, scratch)
                 connection.execute("CHECKPOINT")  # Closing would fail to write without a word.

@@ -222,17 +222,18 @@ class Profiler:
         self, columns: Sequence[tuple[str, str, bool]], lists: Sequence[frozenset[str]]
     ) -> list[tuple[int, ...] | None]:
         """For each table, column, and whether to read all rows: its number of values, and of those in each list."""
-        value = Call("lower", (Col("t", "c0", "string"),), "string")
-        tests = [
-            test("in", value, Call("list", tuple(Lit(w, "string") for w in sorted(each)), "unknown")) for each in lists
-        ]
-        counts = _named([_count(value), *(_count(when(holds, ONE)) for holds in tests)])
+        value = Col("t", "c1", "string")
+        # Each list is one text, as "<eur><usd>": to plan an IN of every currency costs more than to read a small table.
+        tests = [test("contains", literal("".join(f"<{w}>" for w in sorted(each))), value) for each in lists]
+        counts = _named([_count(Col("t", "c0", "string")), *(_count(when(holds, ONE)) for holds in tests)])
         questions = []
         for table, name, everywhere in columns:
             rows = self._name()
             values = self._name()
             [column] = self._columns(table, (name,))
-            distinct = Select(_named([cast(column, "string")]), From(rows, "t"), distinct=True)
+            text = cast(column, "string")
+            marked = Call("concat", (literal("<"), Call("lower", (text,), "string"), literal(">")), "string")
+            distinct = Select(_named([text, marked]), From(rows, "t"), distinct=True)
             read = self._rows(table, (name,), everywhere and self._scannable(table))
             questions.append(Question(table, ((rows, read), (values, distinct)), Select(counts, From(values, "t"))))
         return [row and tuple(map(int, row)) for row in self._ask("Testing units", questions)]
@@ -329,7 +330,10 @@ class Profiler:
 
     def _rows(self, table: str, names: Columns, everywhere: bool = False) -> Select:
         columns = tuple((column, column.name) for column in self._columns(table, names)) or ((ONE, "one"),)
-        return Select(columns, From(self._table(table), "t"), limit=None if everywhere else self._sample)
+        # A LIMIT takes time to plan. Only a file's count of rows is sure to be today's.
+        count = self.catalog.tables[table].row_count
+        is_short = self.engine.sees_changes and count is not None and count < self._sample
+        return Select(columns, From(self._table(table), "t"), limit=None if everywhere or is_short else self._sample)
 
     def _columns(self, table: str, names: Columns, alias: str = "t") -> list[Col]:
         types = {column.name: column.type for column in self.catalog.tables[table].columns}

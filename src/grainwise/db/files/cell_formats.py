@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from datetime import date
@@ -321,10 +322,15 @@ class _Column:
 
     def near_miss(self) -> list[Caveat]:
         """A caveat if most values are numbers or dates. Codes are not: some have a leading zero, or a letter."""
+        with_digits = Counter(value for value in self.sample if re.search("[0-9]", value))
+
+        def matches(spelling: Spelling) -> int:
+            return sum(count for value, count in with_digits.items() if _matcher(spelling)(value))
+
         for kind in ("a number", "a date"):
             spellings = (spelling for spelling in _SPELLINGS if spelling.type in _KINDS[kind])
-            best = max(spellings, key=lambda spelling: sum(map(bool, map(_matcher(spelling), self.sample))))
-            if 3 * sum(map(bool, map(_matcher(best), self.sample))) >= 2 * len(self.sample) > 0:
+            best = max(spellings, key=matches)
+            if 3 * matches(best) >= 2 * len(self.sample) > 0:
                 value = self._first(f"FROM {self.values} WHERE NOT {best.fits('v')}")
                 if value is None:
                     return [Caveat("note", f"Column {self.name!r} is text, because it mixes currencies.", self.name)]

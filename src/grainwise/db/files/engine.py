@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -32,6 +32,8 @@ from grainwise.sql.nodes import DATED, NUMERIC, Table
 from grainwise.sql.quoting import quote_name
 
 _FORMAT = 10
+_SMALL_BYTES = 200_000
+_MANY_FILES = 100
 _FAILED_CAST = re.compile(r"Conversion Error: (.*) when casting from source column (.*)")
 _CAST_WORDS = {
     "decimal": r"to (decimal|double|int)[\d(), ]*$",
@@ -62,11 +64,17 @@ class Files(DuckDB):
             message = f"{self.path} holds no CSV, Excel, Parquet or JSON file."
             raise Error.of("DATASOURCE_UNAVAILABLE", message, " ".join(list(layout.skipped.values())[:5]) or None)
 
+        are_small = all(map(_is_small, layout.all_files))
+
         def fill(connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
+            if are_small:
+                # Waking other threads and optimising each statement cost more than they save.
+                connection.execute("SET threads = 1; PRAGMA disable_optimizer")
             Loading(connection, scratch).update(layout, in_folder=self.path.is_dir())
 
+        are_many = len(layout.files) >= _MANY_FILES
         try:
-            copy = copy_of(self.path, version, _FORMAT, fill, updates=True)
+            copy = copy_of(self.path, version, _FORMAT, fill, updates=True, small_tables=are_small and are_many)
         except (OSError, duckdb.Error) as error:
             raise cannot_copy(str(self.path), first_lines(error)) from error
         return copy, [path for path in layout.all_files if ending(path) == ".parquet"]
@@ -168,3 +176,9 @@ class Files(DuckDB):
         if mostly_fails and not may_be_a_date:
             fix = "Most of the column is like that, so the cast or the abstractType is wrong, and not the file."
         return f"{self._origins[table.name].file}: column {column.name!r} holds {value!r}, which is not {kind}. {fix}"
+
+
+def _is_small(path: Path) -> bool:
+    with suppress(OSError):
+        return path.stat().st_size < _SMALL_BYTES
+    return True

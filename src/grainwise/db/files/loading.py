@@ -36,7 +36,6 @@ MANIFEST = "SELECT manifest FROM grainwise_parts.manifest"
 _PARTS = "grainwise_parts"
 _PART_NUMBER = "grainwise_part"
 _TRIES = 3
-_SMALL_BYTES = 200_000
 _UNNAMED_SHEET = re.compile(r"(sheet|tabelle|feuil|feuille|hoja|foglio|blad|planilha|arkusz|лист) ?\d*", re.IGNORECASE)
 
 
@@ -113,8 +112,6 @@ class Loading:
 
     def update(self, layout: Layout, in_folder: bool) -> None:
         run = self.connection.execute
-        if all(map(_is_small, layout.all_files)):
-            run("SET threads = 1")  # Waking others costs more than they save.
         for schema in (_PARTS, *SCHEMAS):
             run(f"CREATE SCHEMA IF NOT EXISTS {schema}")
         wanted = {table.name: (table, _state(table)) for table in self._tables(layout, in_folder)}
@@ -395,12 +392,6 @@ class Loading:
     def _unreadable(self, label: str, error: Error | duckdb.Error) -> Error:
         raise_if_passing(error, label)
         return Error.of("FILE_NOT_READABLE", f"{label}: {fault_of(error)}")
-
-
-def _is_small(path: Path) -> bool:
-    with suppress(OSError):
-        return path.stat().st_size < _SMALL_BYTES
-    return True
 
 
 def _state(table: _Table) -> str:
