@@ -1,6 +1,7 @@
 """PostgreSQL and MySQL, as servers: catalogs, types, read-only sessions, and every way that a connection fails."""
 
 import socket
+import ssl
 import threading
 import time
 import traceback
@@ -402,6 +403,19 @@ def test_mysql_refuses_a_certificate_that_it_cannot_verify(mysql):
             "SELECT variable_value FROM performance_schema.session_status WHERE variable_name = 'Ssl_cipher'"
         )
     assert cipher
+
+
+def test_mysql_is_verified_by_the_authority_that_it_made_for_itself(mysql, monkeypatch):
+    default = ssl.create_default_context
+
+    def as_in_python_3_13(**options):
+        context = default(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)
+    with grainwise.connect(f"{mysql.url}?sslmode=verify-ca&sslrootcert={mysql.folder}/data/ca.pem") as db:
+        assert db.engine.rows("SELECT 1") == [(1,)]
 
 
 def test_mysql_refuses_a_value_that_it_would_cut_to_fit(mysql):

@@ -1,6 +1,7 @@
 """The adapters whose engines are not here, as far as a stand-in can show; and values and writes on every engine."""
 
 import socket
+from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -139,15 +140,6 @@ def test_bigquery_lists_keys(warehouse):
     assert catalog.tables["p"].comment == "Parents"
 
 
-@on("bigquery")
-def test_bigquery_caps_only_what_nobody_asked_for(warehouse):
-    db = warehouse.load({"t": Data({"n": "int"}, [[1]])})
-    db.draft_model()
-    assert warehouse.server.job["configuration"]["query"]["maximumBytesBilled"] == str(limits.UNASKED_BYTES)
-    db.engine.rows("SELECT n FROM t")
-    assert "maximumBytesBilled" not in warehouse.server.job["configuration"]["query"]
-
-
 def test_a_login_that_may_not_list_tables_can_still_query(postgres, monkeypatch):
     def refuse(scope):
         raise grainwise.Error.of("EXECUTION_ERROR", "Access denied.")
@@ -226,10 +218,11 @@ class Lake(flight.FlightServerBase):
 
     def __init__(self, path):
         super().__init__("grpc://127.0.0.1:0", auth_handler=AnyHandshake(), middleware={"login": Login()})
-        self.connection = duckdb.connect()
+        self.connection, self.statements = duckdb.connect(), []
         self.connection.execute(f"ATTACH '{path}' AS lake (READ_ONLY)")
 
     def run(self, sql):
+        self.statements.append(sql.decode())
         cursor = self.connection.cursor().execute("USE lake")
         return cursor.sql(sql.decode()).to_arrow_table()
 
@@ -281,3 +274,41 @@ def test_dremio_fails_where_it_would_give_0():
     ]
     with pytest.raises(duckdb.Error, match="out of range for decimal"):
         duckdb.execute(f"CREATE OR REPLACE TEMP TABLE t AS SELECT 99.996 AS n; {sql}")
+
+
+@pytest.mark.parametrize(("most", "is_scanned"), [(2_999, False), (3_000, True)])
+def test_a_table_whose_size_is_not_listed_is_scanned_only_if_it_is_small(tmp_path, monkeypatch, most, is_scanned):
+    monkeypatch.setattr(limits, "PROFILE_ROWS", 1_000)
+    monkeypatch.setattr(limits, "PROFILE_SCAN_ROWS", most)
+    with duckdb.connect(tmp_path / "lake.duckdb") as connection:
+        connection.execute("CREATE TABLE events AS SELECT range AS event_id, range % 7 AS amount FROM range(3000)")
+    with Lake(tmp_path / "lake.duckdb") as lake:
+        with grainwise.connect(f"dremio://127.0.0.1:{lake.port}/main?token=granted") as db:
+            db.draft_model()
+        tables = [table for sql in lake.statements for table in sqlglot.parse_one(sql).find_all(sqlglot.exp.Table)]
+    reads = [table.parent_select for table in tables if table.name == "events"]
+    assert reads
+    assert any(not read.args.get("limit") for read in reads) == is_scanned
+
+
+@on("duckdb")
+def test_dremio_gets_the_default_of_lag_without_a_third_argument(warehouse):
+    query = "SELECT Country, Refund, LAG(Rev, 1, 0) OVER (ORDER BY Country) FROM model"
+    tree = sqlglot.parse_one(grainwise.parse_model(FIXTURE["model"]).compile(query, "dremio").sql, "dremio")
+    assert {call.args.get("default") for call in tree.find_all(sqlglot.exp.Lag)} == {None}
+    rows = warehouse.load(tables_of(FIXTURE["model"], FIXTURE["data"])).engine.rows(tree.sql("duckdb"))
+    # The default is for the row that has none before it. FR has a row, with no revenue.
+    assert {country: before for country, _, before in rows} == {"DE": 0, "FR": 100, "US": None, None: 110}
+
+
+@pytest.mark.engine("snowflake")
+def test_snowflake_lists_only_the_schema_that_is_named(tmp_path):
+    from tests.support.snowflake import FakeSnowflake
+
+    with closing(FakeSnowflake(tmp_path)) as warehouse:
+        tables = "CREATE TABLE ours (n INT)", "CREATE SCHEMA other_team", "CREATE TABLE other_team.theirs (n INT)"
+        url = warehouse.database("shared", *tables)
+        with grainwise.connect(url) as db:
+            assert [table.name for table in db.engine.catalog().tables.values()] == ["OURS"]
+        with grainwise.connect(url.replace("/public", "")) as db:
+            assert sorted(table.name for table in db.engine.catalog().tables.values()) == ["OURS", "THEIRS"]

@@ -61,6 +61,12 @@ def _as_rest(cell):
     return None if kind is None else str(value).lower() if kind == "bool_value" else str(value)
 
 
+class RefusedJobError(Exception):
+    def __init__(self, reason, message):
+        super().__init__(message)
+        self.reason = reason
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     wbufsize = -1
@@ -70,9 +76,10 @@ class Handler(BaseHTTPRequestHandler):
         query = job["configuration"]["query"]
         query["destinationTable"] = {"projectId": PROJECT, "datasetId": "results", "tableId": "result"}
         try:
+            self.server.warehouse.admit(job)
             result = self.server.warehouse.answer(query["query"], query["defaultDataset"]["datasetId"])
         except Exception as error:
-            reason = {"reason": "invalidQuery", "message": str(error)}
+            reason = {"reason": getattr(error, "reason", "invalidQuery"), "message": str(error)}
             return self.reply(400, {"error": {"message": str(error), "errors": [reason]}})
         self.server.result = {"jobReference": job["jobReference"], "jobComplete": True, **result}
         self.server.job = {**job, "status": {"state": "DONE"}}
@@ -146,9 +153,14 @@ class ZetaSQLWarehouse(Warehouse):
                 "ZetaSqlLocalService_EvaluateQuery", request, EvaluateQueryResponse
             )
 
+    def admit(self, job):
+        """Sees each job before it runs. A test replaces it to bill or refuse some."""
+
     def answer(self, sql, dataset):
         # This build gives rows only to tables that have no schema.
-        sql = re.sub(rf"`{PROJECT}`\.`{dataset}`\.(INFORMATION_SCHEMA\.)?", lambda found: "_" * bool(found[1]), sql)
+        sql = re.sub(
+            rf"(?:`{PROJECT}`\.)?`{dataset}`\.(INFORMATION_SCHEMA\.)?", lambda found: "_" * bool(found[1]), sql
+        )
         known = self.datasets[dataset]
         found = self.evaluate(sql, {name: self.table(known[name]) for name in known if name in sql})
         kinds = [types.TypeKind(column.type.type_kind).name.removeprefix("TYPE_") for column in found.prepared.columns]

@@ -2,6 +2,7 @@ import json
 import os
 from pathlib import Path
 
+import duckdb
 import pytest
 import rdflib
 from rdflib import OWL, RDF, RDFS, Literal
@@ -65,6 +66,15 @@ def test_the_mapping_uses_the_terms_of_the_ontology(tools):
     assert len(used) > 20 and used <= set(ontology.subjects())
     assert any(template.endswith('/sale_line/{"sale_id"}/{"pos"}') for template in mapping.objects(None, RR.template))
     assert "was skipped" in tools.json("download_artifact", artifact_type="r2rml")["content"].splitlines()[0]
+
+
+def test_a_column_named_id_that_repeats_is_no_subject_of_the_mapping(tmp_path):
+    with duckdb.connect(tmp_path / "log.duckdb") as connection:
+        connection.execute("CREATE TABLE entry (id INT, serial INT UNIQUE); INSERT INTO entry VALUES (1, 7), (1, 8)")
+    with agent(tmp_path / "log.duckdb") as tools:
+        tools.text("generate_ontology")
+        [template] = downloaded(tools, "r2rml").objects(None, RR.template)
+    assert template.endswith('/entry/{"serial"}')
 
 
 def test_applied_names_reach_the_ontology_search_and_the_draft(tools, source):
