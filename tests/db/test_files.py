@@ -372,3 +372,19 @@ def test_days_are_grouped_first_only_beside_few_other_values(tmp_path, dimension
     with grainwise.connect(tmp_path / "data.duckdb") as db:
         result = db.query(model, {"select": {"dimensions": ["D:month", dimension], "measures": ["T Count"]}})
     assert (result.sql.count("GROUP BY"), sum(row[-1] for row in result.rows)) == (steps, 120000)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "fix"),
+    [
+        ("book.xlsx", b"a,b\n1,2\n", "save it again"),
+        ("book.xls", b"<html><table></table></html>", "save it again"),
+        ("app.sqlite", b"SQLite format 3\0" + b"j" * 999, ".backup"),
+    ],
+    ids=["xlsx", "xls", "sqlite"],
+)
+def test_a_damaged_file_is_called_so_with_a_fix(tmp_path, name, content, fix):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(grainwise.Error) as caught, grainwise.connect(tmp_path / name) as db:
+        db.engine.rows("SELECT * FROM book")
+    assert "it is damaged" in str(caught.value) and fix in str(caught.value)

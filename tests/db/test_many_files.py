@@ -298,3 +298,14 @@ def test_a_stray_cell_explains_the_measure_that_a_draft_lacks(tmp_path):
     write(tmp_path, {"sales.csv": "id,amount\n1,1.5\n2,pending\n3,2.5\n4,1\n"})
     with grainwise.connect(tmp_path) as db, pytest.raises(grainwise.Error, match="pending"):
         db.query(db.draft_model(), 'SELECT "Sale Amount"')
+
+
+def test_many_small_files_take_little_room_in_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRAINWISE_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "data").mkdir()
+    for n in range(100):
+        (tmp_path / "data" / f"t{n}x.csv").write_text(f"kind,amount\na,{n}\nb,1\n")
+    with grainwise.connect(tmp_path / "data") as db:
+        assert db.engine.rows("SELECT SUM(amount) FROM t7x") == [(8,)]
+    [copy] = (tmp_path / "cache").rglob("*.duckdb")
+    assert copy.stat().st_size < 100 * 50_000

@@ -333,6 +333,6 @@ def _open(path: Path, readable: Sequence[Path], version: str) -> duckdb.DuckDBPy
             said = "another program has it open for writing."
             hint = "Try again once that has finished."
         elif "not a valid DuckDB" in said:
-            said = "it is no DuckDB or SQLite database, and its name does not end as a data file's does."
+            said = "it is no DuckDB or SQLite database, and its name does not end in .csv, .xlsx, .parquet or .json."
         raise Error.of("DATASOURCE_UNAVAILABLE", f"Cannot open {path}: {said}", hint) from error
     return connection

@@ -94,7 +94,10 @@ class SQLite(DuckDB):
         try:
             return copy_of(self.path, version, _FORMAT, partial(_copy, self.path)), ()
         except (OSError, sqlite3.Error, duckdb.Error) as error:
-            raise Error.of("DATASOURCE_UNAVAILABLE", f"Cannot read {self.path}: {error}.") from error
+            said, hint = str(error), None
+            if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                said, hint = "it is damaged, cut short or encrypted", "Copy it again with sqlite3's .backup command."
+            raise Error.of("DATASOURCE_UNAVAILABLE", f"Cannot read {self.path}: {said}.", hint) from error
 
     def read_catalog(self) -> Catalog:
         [(text,)] = self.rows("SELECT comment FROM duckdb_types() WHERE type_name = 'sqlite_catalog'")

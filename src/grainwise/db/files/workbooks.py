@@ -97,9 +97,13 @@ def _opened(path: Path) -> Iterator[CalamineWorkbook]:
         _check_size(path)
         with CalamineWorkbook.from_path(path) as book:
             yield book
-    except (CalamineError, OSError, zipfile.BadZipFile) as error:
+    except OSError as error:
+        hint = "Check that it is there, and that this user may read it."
+        raise Error.of("FILE_NOT_READABLE", f"It cannot be opened: {error.strerror or error}.", hint) from error
+    except (CalamineError, zipfile.BadZipFile) as error:
+        message = "It is not a workbook that can be read: it is damaged, has a password, or is another kind of file."
         hint = "Open it in a spreadsheet, and save it again without a password."
-        raise Error.of("FILE_NOT_READABLE", f"It is not a workbook that can be read: {error}.", hint) from error
+        raise Error.of("FILE_NOT_READABLE", message, hint) from error
 
 
 def _check_size(path: Path) -> None:
