@@ -10,11 +10,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Event
+from unittest import mock
 
 import duckdb
 import pytest
 
 import grainwise
+from grainwise.db.memory_store import MemoryStore
 from grainwise.front.cli import main
 from grainwise.service.query.automatic import built_rollups, watcher
 from tests.support.automatic import every_query_is_slow, every_rollup_pays, switched_off
@@ -105,6 +107,43 @@ def test_a_dashboard_gets_a_new_filter_at_once_and_its_charts_share(db):
     assert all(served(db, page(Region="r1", Paid=["2024-01-10", "2024-02-20"])))
     assert all(served(db, page(Paid=["2024-02-03", "2024-02-05"])))
     assert len(db.rollups(MODEL)) == 1
+
+
+def passes():
+    """Counts the builds that read the facts."""
+    return mock.patch.object(MemoryStore, "take", autospec=True, side_effect=MemoryStore.take)
+
+
+def test_one_pass_fills_a_rollup_for_each_chart(db):
+    # A group that is NULL must not be taken for one that belongs to another chart.
+    model = model_of({"sql": "SELECT * REPLACE (NULLIF(buyer, 7) AS buyer, NULLIF(amount, 3) AS amount) FROM sales"})
+
+    def page(**filters):
+        return [chart(by=by, **filters) for by in ("Buyer", "Amount", "Paid:week")]
+
+    served(db, page(Region="r1"), model)
+    with passes() as taken:
+        assert all(served(db, page(Region="r2") + page(Region="r3"), model))
+    assert taken.call_count == 1 and len(db.rollups(model)) == 3
+
+
+def test_a_second_filter_brings_the_day_of_a_chart_by_month(db):
+    def page(**filters):
+        return [chart(by=by, **filters) for by in ("Buyer", "Region", "Paid:month")]
+
+    served(db, page(Region="r1"))
+    with passes() as taken, every_rollup_pays():
+        assert all(served(db, page(Region="r1", Channel="c2") + page(Channel="c1", Paid=["2024-01-10", "2024-02-20"])))
+    assert taken.call_count == 1
+
+
+@pytest.mark.parametrize("odd", ["it's", "a\\b", "", " r1", "R1", "é\n", "\0", None])
+def test_any_text_comes_back_from_its_code(tmp_path, odd):
+    rows = f"SELECT * REPLACE (IF(id % 5 = 0, $1::VARCHAR, region) AS region) FROM ({SALES} LIMIT 50)"
+    duckdb.connect().execute(f"COPY ({rows}) TO '{tmp_path / 'sales.parquet'}'", [odd])
+    with every_rollup_pays(), grainwise.connect(tmp_path) as db:
+        assert served(db, [chart(by="Region", Channel=f"c{n}") for n in range(3)]) == [False, True, True]
+        assert odd in [row[0] for row in db.query(MODEL, chart(by="Region"))]
 
 
 @pytest.mark.parametrize(("measure", "is_built"), [("Buyers", True), ("Ids", False), ("Middle", False)])
@@ -245,10 +284,10 @@ def test_a_masked_column_is_not_read_from_the_rollup_of_one_who_sees_it(db):
 
 
 def test_the_budget_holds_and_the_oldest_makes_room(db, monkeypatch):
-    monkeypatch.setenv("GRAINWISE_AUTO_ROLLUPS_MB", "0.03")
+    monkeypatch.setenv("GRAINWISE_AUTO_ROLLUPS_MB", "0.016")
     for by in ("Buyer", "Amount", "Paid:day"):
         assert served(db, [chart(by=by, Region=f"r{n}") for n in range(2)])[-1]
-        assert sum(status.bytes for status in db.rollups(MODEL)) <= 0.03 * 2**20
+        assert sum(status.bytes for status in db.rollups(MODEL)) <= 0.016 * 2**20
     names = [status.name for status in db.rollups(MODEL)]
     assert "Sale by paid, region" in names and "Sale by amount, region" not in names
 

@@ -5,6 +5,7 @@ import os
 from contextlib import contextmanager
 from unittest import mock
 
+from grainwise.db.memory_store import MemoryStore
 from grainwise.planner.preaggregates import design
 from grainwise.service.query.automatic import history, watcher
 
@@ -31,6 +32,18 @@ def every_rollup_pays():
         mock.patch.dict(os.environ, GRAINWISE_AUTO_ROLLUPS_MAX_AGE="3600"),
     ):
         yield
+
+
+@contextmanager
+def as_dashboard():
+    """Each chart gets a roll-up of its own, and one pass fills them all. Gives what counts such roll-ups."""
+    with (
+        mock.patch.object(history.Chart, "is_on_dashboard", property(lambda _: True, lambda *_: None)),
+        mock.patch.object(design, "_CACHED_ROWS", 0),
+        mock.patch.object(design.Sizes, "rows", lambda _, groups: 1 + len(set(groups))),
+        mock.patch.object(MemoryStore, "derive", autospec=True, side_effect=MemoryStore.derive) as split,
+    ):
+        yield split
 
 
 def switched_off():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock
@@ -18,12 +18,16 @@ from grainwise.db.types import abstract_type
 from grainwise.problems import Error
 from grainwise.sql.nodes import Table
 
-BYTES_PER_VALUE = 16
-"""What DuckDB takes for a sum, or for a text apart from its characters."""
+_BYTES = {"boolean": 1, "enum": 2, "date": 4, "integer": 4, "bigint": 8, "double": 8, "timestamp": 8}
+_MOST_BYTES = 16
+"""What DuckDB takes for an exact sum, or for a text apart from its characters."""
 
 
 class MemoryStore(DuckDB):
-    """The names of its tables and columns are our own: letters, digits and underscores."""
+    """The names of its tables and columns are our own: letters, digits and underscores.
+
+    Each is a view of the stored rows, in which coded texts are texts again.
+    """
 
     locks_source = False
 
@@ -47,18 +51,36 @@ class MemoryStore(DuckDB):
         """DuckDB takes the name of a database in the place of a schema."""
         return Table(name, self._name)
 
-    def take(self, name: str, source: DuckDB, select: str) -> None:
-        """Stores the rows of a SELECT on another DuckDB, with their exact types."""
+    def stored(self, name: str) -> Table:
+        """The rows under `table`, with their codes."""
+        return self.table(f"{name}_rows")
+
+    def take(self, name: str, source: DuckDB, select: str, coded: Collection[str]) -> None:
+        """Stores the rows of a SELECT on another DuckDB, with their exact types. `coded` are enums for texts."""
         with _cursor(source) as theirs, _cursor(self) as ours:
             statements = theirs.extract_statements(select)
             if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
                 raise Error.of("WRITE_OPERATION_REJECTED", "Only a single SELECT can run.")
-            _transfer(theirs.sql(statements[0]), ours, self.table(name))
+            _transfer(theirs.sql(statements[0]), ours, self.stored(name))
+            self._show(ours, name, coded)
+
+    def derive(self, name: str, select: str, coded: Collection[str]) -> None:
+        """Stores the rows of a SELECT of our own, on what is stored here."""
+        with _cursor(self) as ours:
+            ours.execute(f"CREATE TABLE {self.stored(name)} AS {select}")
+            self._show(ours, name, coded)
 
     def copy(self, name: str, stream: Stream, dialect: str) -> None:
         """Stores rows from a server."""
         with _cursor(self) as ours:
-            copy_rows(ours, str(self.table(name)), stream, dialect)
+            copy_rows(ours, str(self.stored(name)), stream, dialect)
+            self._show(ours, name, ())
+
+    def _show(self, cursor: duckdb.DuckDBPyConnection, name: str, coded: Collection[str]) -> None:
+        stored = self.stored(name)
+        columns = cursor.sql(f"FROM {stored}").columns
+        shown = (f"CAST({column} AS VARCHAR) AS {column}" if column in coded else column for column in columns)
+        cursor.execute(f"CREATE VIEW {self.table(name)} AS SELECT {', '.join(shown)} FROM {stored}")
 
     def lend(self, name: str, source: DuckDB) -> None:
         """Lets statements on `source` read the table too, for as long as that stays open."""
@@ -74,17 +96,19 @@ class MemoryStore(DuckDB):
     def size(self, name: str) -> tuple[int, int]:
         """Its rows, and about how many bytes they take."""
         with _cursor(self) as ours:
-            rows = ours.sql(f"FROM {self.table(name)}")
+            rows = ours.sql(f"FROM {self.stored(name)}")
             texts = [column for column, kind in zip(rows.columns, rows.types, strict=True) if str(kind) == "VARCHAR"]
-            sizes = [f"COUNT(*) * {len(rows.columns) * BYTES_PER_VALUE}"]
+            sizes = [f"COUNT(*) * {sum(_BYTES.get(kind.id, _MOST_BYTES) for kind in rows.types)}"]
             sizes += [f"COALESCE(SUM(strlen({column})), 0)" for column in texts]
-            [(count, held)] = ours.execute(f"SELECT COUNT(*), {' + '.join(sizes)} FROM {self.table(name)}").fetchall()
+            [(count, held)] = ours.execute(f"SELECT COUNT(*), {' + '.join(sizes)} FROM {self.stored(name)}").fetchall()
         return count, held
 
     def drop(self, name: str, lent_to: DuckDB | None) -> None:
-        for engine in filter(None, (self, lent_to if self.has_lent else None)):
-            with suppress(Error), _cursor(engine) as cursor:
-                cursor.execute(f"DROP TABLE IF EXISTS {self.table(name)}")
+        with suppress(Error), _cursor(self) as ours:
+            ours.execute(f"DROP VIEW IF EXISTS {self.table(name)}; DROP TABLE IF EXISTS {self.stored(name)}")
+        if lent_to and self.has_lent:
+            with suppress(Error), _cursor(lent_to) as theirs:
+                theirs.execute(f"DROP TABLE IF EXISTS {self.table(name)}")
 
 
 class _Rows:

@@ -98,11 +98,11 @@ def _subjects(home: Home, condition: Expr) -> tuple[Expr, ...] | None:
     if len(sides) > 1 and _is_own(home, condition):
         # `shipped > due` has two values, where the two dates have millions of pairs.
         return (condition,)
-    by_day = [_day_of(side) for side in sides]
+    by_day = [day_of(side) for side in sides]
     return next((tuple(subjects) for subjects in (by_day, sides) if tells(home, subjects, condition)), None)
 
 
-def _day_of(subject: Expr) -> Expr:
+def day_of(subject: Expr) -> Expr:
     """A date as its day, and anything else as it is.
 
     The next filter on a date will have other ends, and few need more than days.

@@ -1,4 +1,4 @@
-"""Chooses the groups of an automatic roll-up: all that is likely to be asked of it, while it stays small."""
+"""Chooses the automatic roll-ups to fill in one pass: all that is likely to be asked, while they stay small."""
 
 from __future__ import annotations
 
@@ -6,36 +6,61 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from math import prod
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from grainwise.catalog.graph import Route
 from grainwise.planner.optimise.derive import finer
+from grainwise.planner.plan import Block
 from grainwise.planner.preaggregates.contents import Contents, required_by
-from grainwise.planner.preaggregates.demand import Demand, tells
+from grainwise.planner.preaggregates.demand import Demand, day_of, tells
 from grainwise.planner.reach.routes import Home
-from grainwise.sql.nodes import Col, Expr, find
+from grainwise.sql.nodes import DATED, Call, Col, Expr, find
 
 LEAST_SHRINK = 3
 """A roll-up with more than a third of its facts' rows saves too little."""
 _SHARED_SHRINK = 100
 """Up to this size, one roll-up for two charts is quicker to build than two."""
+_CACHED_ROWS = 20_000
+"""Where one pass can fill several, only up to this size: more groups no longer fit in the processor's cache."""
+_MOST_GROUPS = 60
+"""DuckDB's GROUPING takes fewer than 64."""
+_GROUP_BYTES = 8
+_STATE_BYTES = 16
 
 
 class Design(NamedTuple):
-    contents: Contents
+    """The roll-ups that one pass over the facts fills."""
+
+    parts: tuple[Contents, ...]
+    whole: Contents
+    """All their groups and states. With one part, it is that."""
     rows: float
-    """An estimate."""
+    """An estimate for all parts together, as is `bytes`."""
+    bytes: float
     charts: int
-    """How many it is for."""
+    """How many they are for."""
+
+
+class _Wish(NamedTuple):
+    """What one roll-up is to hold."""
+
+    groups: list[Expr]
+    states: Sequence[Call]
 
 
 class Sizes:
     """Estimates how many groups a home's rows fall into."""
 
-    def __init__(self, home: Home, count: Callable[[str, Expr | None], int]) -> None:
-        """`count` gives the values of an expression on the table of an alias, or with None its rows."""
+    def __init__(self, home: Home, count: Callable[[str, Expr | None], int], room: float) -> None:
+        """`count` gives the values of an expression on the table of an alias, or with None its rows.
+
+        `room` is the most bytes that roll-ups may take.
+        """
         self.home = home
         self.count = count
         self.facts = count(home.root, None)
         self.most = self.facts / LEAST_SHRINK
+        self.room = room
 
     def rows(self, groups: Iterable[Expr]) -> float:
         """The product of each group's count of distinct values, capped at each table by its rows."""
@@ -59,22 +84,26 @@ class Sizes:
 
 
 def design(
-    sizes: Sizes, demand: Demand, repeated: Collection[Expr], subjects: Sequence[Expr], others: Sequence[Demand]
+    sizes: Sizes,
+    demand: Demand,
+    repeated: Collection[Expr],
+    subjects: Sequence[Expr],
+    others: Sequence[Demand],
+    most_parts: int,
 ) -> Design | None:
-    """A roll-up that meets `demand`, or None if none would be small enough.
+    """Roll-ups of which the first meets `demand`, or None if none would be small enough.
 
     `repeated` are the conditions that the chart also had the time before, `subjects` what it was filtered on earlier,
     and `others` the charts that are asked for along with it.
     """
     home = sizes.home
-    most = sizes.most
-    groups = list(demand.groups)
+    filtered: list[Expr] = []
     where = list(demand.fixed)
-    if sizes.rows(groups) > most:
+    if sizes.rows(demand.groups) > sizes.most:
         return None
     for condition, own in sorted(demand.filters.items(), key=lambda item: sizes.rows(item[1])):
-        if sizes.rows([*groups, *own]) <= most:
-            groups += own
+        if sizes.rows([*demand.groups, *filtered, *own]) <= sizes.most:
+            filtered += own
         else:
             where.append(condition)
     # A roll-up of one customer's rows is of no use once the next is asked for.
@@ -83,23 +112,81 @@ def design(
     required = required_by(home, demand.block)
     for subject in subjects:
         fits = _is_reached(home, [subject]) and home.required(subject) <= required
-        if fits and sizes.rows([*groups, subject]) <= most:
-            groups.append(subject)
-    states = list(demand.states)
-    charts = 1
+        if fits and sizes.rows([*demand.groups, *filtered, subject]) <= sizes.most:
+            filtered.append(subject)
+    lead = _Wish([*demand.groups, *filtered], demand.states)
+    wishes = []
     for other in others:
-        fits = other.family == demand.family and _is_reached(home, [*other.groups, *other.states], groups)
-        if fits and sizes.rows([*groups, *other.groups]) <= max(sizes.rows(groups), sizes.facts / _SHARED_SHRINK):
-            groups += other.groups
-            states += other.states
+        if other.family == demand.family and _is_reached(home, [*other.groups, *other.states], demand.groups):
+            wishes.append(_Wish([*other.groups, *filtered], other.states))
+    if wishes and most_parts > 1 and len(set(filtered)) > 1:
+        lead, *wishes = _with_likely_day(sizes, [lead, *wishes], required)
+    parts = [lead]
+    charts = 1
+    for wish in wishes:
+        if more := _with_wish(sizes, parts, wish, most_parts):
+            parts = more
             charts += 1
-    block = finer(demand.block, needed(home, groups), tuple(where))
-    contents = Contents(
-        block,
-        {group: f"group_{n}" for n, group in enumerate(block.groups, 1)},
-        {state: f"state_{n}" for n, state in enumerate(dict.fromkeys(states), 1)},
-    )
-    return Design(contents, sizes.rows(groups), charts)
+    # All parts are of the same rows, whichever of them reads through a `required` join.
+    return _laid_out(sizes, replace(demand.block, where=tuple(where), required=required), parts, charts)
+
+
+def _with_likely_day(sizes: Sizes, wishes: list[_Wish], required: frozenset[str]) -> list[_Wish]:
+    """Where one chart is by month, gives all of them its day, if they stay small.
+
+    On a dashboard that has been filtered on several fields, a range of days is likely to follow, and would take a pass.
+    """
+    home = sizes.home
+    for group in _together(wishes).groups:
+        if group.type in DATED and home.is_up(group) and home.required(group) <= required:
+            by_day = [_Wish([*wish.groups, day_of(group)], wish.states) for wish in wishes]
+            if all(sizes.rows(wish.groups) <= sizes.most for wish in by_day) and _bytes(sizes, by_day) <= sizes.room:
+                return by_day
+    return wishes
+
+
+def _with_wish(sizes: Sizes, parts: list[_Wish], wish: _Wish, most_parts: int) -> list[_Wish] | None:
+    """`parts` with room for `wish`: in one that hardly grows, or else in one more. None if there is none."""
+    rows = sizes.rows(wish.groups)
+    few = sizes.facts / _SHARED_SHRINK
+    if most_parts > 1:
+        few = max(min(few, _CACHED_ROWS), rows)
+    found = [*parts, wish]
+    for n, part in enumerate(parts):
+        both = _together([part, wish])
+        if sizes.rows(both.groups) <= max(sizes.rows(part.groups), few):
+            found = [*parts[:n], both, *parts[n + 1 :]]
+            break
+    is_small = rows <= sizes.most and _bytes(sizes, found) <= sizes.room
+    return found if is_small and len(found) <= most_parts and len(_together(found).groups) <= _MOST_GROUPS else None
+
+
+def _laid_out(sizes: Sizes, block: Block, wishes: list[_Wish], charts: int) -> Design:
+    """Gives each group and state one name for its column, in all parts."""
+    wishes = [_Wish(needed(sizes.home, wish.groups), wish.states) for wish in wishes]
+    whole = _together(wishes)
+    groups = {group: f"group_{n}" for n, group in enumerate(whole.groups, 1)}
+    states = {state: f"state_{n}" for n, state in enumerate(whole.states, 1)}
+
+    def contents(wish: _Wish) -> Contents:
+        own = {group: groups[group] for group in wish.groups}
+        return Contents(finer(block, wish.groups, block.where), own, {state: states[state] for state in wish.states})
+
+    rows = sum(sizes.rows(wish.groups) for wish in wishes)
+    return Design(tuple(map(contents, wishes)), contents(whole), rows, _bytes(sizes, wishes), charts)
+
+
+def _bytes(sizes: Sizes, parts: list[_Wish]) -> float:
+    """As they come out of the pass, where each row has the columns of all parts."""
+    whole = _together(parts)
+    width = len(whole.groups) * _GROUP_BYTES + len(whole.states) * _STATE_BYTES
+    return width * sum(sizes.rows(part.groups) for part in parts)
+
+
+def _together(wishes: Sequence[_Wish]) -> _Wish:
+    groups = dict.fromkeys(group for wish in wishes for group in wish.groups)
+    states = dict.fromkeys(state for wish in wishes for state in wish.states)
+    return _Wish(list(groups), list(states))
 
 
 def needed(home: Home, groups: Iterable[Expr]) -> list[Expr]:

@@ -18,7 +18,7 @@ from grainwise.planner.reach.routes import Home, Router
 from grainwise.planner.set_parameters import Setter
 from grainwise.planner.stages import optimise_and_emit
 from grainwise.sql.dialect import Dialect
-from grainwise.sql.nodes import COUNT_ROWS, ONE, Statement
+from grainwise.sql.nodes import COUNT_ROWS, ONE, Select, Statement
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,14 @@ def fill_query(
     select = merger.select(section.frame, [*keys.values(), *cells])
     columns = tuple(zip((value for value, _ in select.columns), (*keys, *layout.states.values()), strict=True))
     # With no dimension, and only measures that it cannot hold, a roll-up stores nothing and is never read.
-    statement = writer.statement(replace(select, columns=columns or ((ONE, "nothing"),)))
-    if query and router.model.parameters:
-        statement = Setter(router.model, query).set_all(statement, writer)
+    return finished(writer, replace(select, columns=columns or ((ONE, "nothing"),)), query)
+
+
+def finished(writer: Writer, body: Select, query: Query | None) -> RollupQuery:
+    """The whole statement, with the parameters of `query`."""
+    statement = writer.statement(body)
+    if query and writer.model.parameters:
+        statement = Setter(writer.model, query).set_all(statement, writer)
     return RollupQuery(statement, writer)
 
 

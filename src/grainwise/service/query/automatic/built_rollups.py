@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import secrets
 import time
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Lock
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from grainwise import environment
 from grainwise.db import memory
 from grainwise.db.duckdb import DuckDB
-from grainwise.db.memory_store import BYTES_PER_VALUE, MemoryStore
-from grainwise.memo import Memo
+from grainwise.db.memory_store import MemoryStore
+from grainwise.memo import Memo, Same
 from grainwise.planner.emit.object_rows import stored_rows
 from grainwise.planner.emit.writer import Writer
 from grainwise.planner.hints import NO_HINTS, Hints
@@ -27,9 +28,11 @@ from grainwise.planner.preaggregates.contents import Contents
 from grainwise.planner.preaggregates.demand import Demand, tells
 from grainwise.planner.preaggregates.design import Design, Sizes
 from grainwise.planner.preaggregates.filling import RollupQuery, fill_query, only_matched
+from grainwise.planner.preaggregates.one_pass import grouped_sql, part_sql, rows_query
 from grainwise.planner.reach.routes import Home
 from grainwise.problems import Error
 from grainwise.service.query.automatic.ledger import Entry
+from grainwise.service.query.automatic.text_codes import Coded
 from grainwise.service.query.hints import hints_for
 from grainwise.service.source.claims import ClaimTests
 from grainwise.service.source.source import Source
@@ -41,6 +44,7 @@ from grainwise.sql.printer import to_sql
 from grainwise.sql.volatility import is_volatile
 
 _COUNTS = 2_000
+_ENUMS = 200
 
 
 @dataclass(eq=False)
@@ -62,6 +66,15 @@ class Stored:
     reads: int = 0
     readers: int = 0
     """The statements that name it, and have not started yet."""
+    spelt_by: object = None
+    """The model and the routes that were last seen to spell its `definition`."""
+
+
+class _Filled(NamedTuple):
+    objects: Collection[str]
+    """The data objects that were read."""
+    coded: Collection[str]
+    """The columns that hold codes for texts."""
 
 
 class BuiltRollups:
@@ -79,15 +92,27 @@ class BuiltRollups:
         """The homes that have rows with no parent."""
         self._retired: list[Stored] = []
         self._counts: Memo[int] = Memo(_COUNTS, None if engine.sees_changes else max_age())
+        self._enums: Memo[str | None] = Memo(_ENUMS)
         self._lock = Lock()
 
     def find(self, scope: Hashable, blocks: Blocks, block: Block) -> tuple[Stored, Derived] | None:
         for rollup in self.rollups:
             if rollup.scope == scope and rollup.contents.block.home == block.home and self.is_fresh(rollup):
                 derived = read_from(blocks, block, rollup.contents, rollup.table)
-                if derived and self._definition(blocks, rollup.contents) == rollup.definition:
+                if derived and self._spells_the_same(blocks, rollup):
                     return rollup, derived
         return None
+
+    def _spells_the_same(self, blocks: Blocks, rollup: Stored) -> bool:
+        """Spelling takes as long as planning the query, so it is not repeated where the query has no say in it."""
+        router = blocks.router
+        speller = Same(blocks.model), Same(router.graph), router[rollup.contents.block.home].routes.copy()
+        if speller == rollup.spelt_by:
+            return True
+        is_same = self._definition(blocks, rollup.contents) == rollup.definition
+        if is_same and not (router.chosen or blocks.model.parameters):
+            rollup.spelt_by = speller
+        return is_same
 
     def covers(self, scope: Hashable, home: Home, demand: Demand, subjects: list[Expr]) -> bool:
         """Whether a chart seems to need no new roll-up for filters on `subjects`. Only `find` is sure."""
@@ -147,7 +172,7 @@ class BuiltRollups:
                 return values
             return self._count(home, alias, value)
 
-        return Sizes(home, count)
+        return Sizes(home, count, budget())
 
     def _count(self, home: Home, alias: str, value: Expr | None) -> int:
         """Exactly: the values of an expression on one table, or with None its rows."""
@@ -163,10 +188,9 @@ class BuiltRollups:
         """False if it cannot be trusted, or is larger than `most_rows` or the budget."""
         engine = self.engine
         model = blocks.model
-        contents = design.contents
-        width = len(contents.groups) + len(contents.states)
+        contents = design.whole
         definition = self._definition(blocks, contents)
-        if not (width and definition) or design.rows * width * BYTES_PER_VALUE > budget():
+        if not (design.bytes and definition) or design.bytes > budget():
             return False
         if volatile_part(engine, definition, is_volatile):
             return False
@@ -174,68 +198,83 @@ class BuiltRollups:
         if may_collate(engine, definition):
             return False
         began = time.time()
-        locate = Connected(engine, model)
-        name = f"rollup_{secrets.token_hex(12)}"
-        query = self._fill_if_all_match(name, blocks, contents, locate) or self._fill(name, blocks, contents, locate)
-        rows, size = self.store.size(name)
+        made, objects = self._fill_parts(blocks, design)
         seconds = time.time() - began
-        sources = [model.objects[read].table for read in query.writer.objects]
-        label = _label(contents)
-        table = self.store.table(name)
-        rollup = Stored(
-            scope,
-            contents,
-            definition,
-            model.name,
-            label,
-            table,
-            sources,
-            rows,
-            size,
-            began,
-            -seconds,
-            time.monotonic(),
-        )
+        sources = [model.objects[read].table for read in objects]
+        rollups = []
+        for each, held in made.items():
+            names = self._definition(blocks, held) or "", model.name, _label(held), self.store.table(each)
+            use = began, -seconds / len(made), time.monotonic()
+            rollups.append(Stored(scope, held, *names, sources, *self.store.size(each), *use))
         with self._lock:
             self.saved_seconds -= seconds
-            is_kept = rows <= most_rows and size <= budget() and self._holds_still()
+            is_small = all(each.rows <= most_rows for each in rollups)
+            is_kept = is_small and sum(each.bytes for each in rollups) <= budget() and self._holds_still()
             if is_kept:
-                self._add(rollup)
+                self._add(rollups)
             else:
-                self._retired.append(rollup)
+                self._retired += rollups
         self._drop_retired()
         return is_kept
 
+    def _fill_parts(self, blocks: Blocks, design: Design) -> tuple[dict[str, Contents], Collection[str]]:
+        """Each new table with what it holds, and the data objects that were read."""
+        whole, parts = design.whole, design.parts
+        name = _new_name()
+        made = {name: whole} if len(parts) == 1 else {_new_name(): part for part in parts}
+        try:
+            filled = self._fill_if_all_match(name, blocks, whole, parts) or self._fill(name, blocks, whole, parts)
+            if len(parts) > 1:
+                for each, part in made.items():
+                    self.store.derive(each, part_sql(part, whole, self.store.stored(name)), filled.coded)
+                self.store.drop(name, None)
+        except BaseException:
+            for each in (name, *made):
+                self.store.drop(each, None)
+            raise
+        return made, filled.objects
+
     def _fill_if_all_match(
-        self, name: str, blocks: Blocks, contents: Contents, locate: Connected
-    ) -> RollupQuery | None:
+        self, name: str, blocks: Blocks, whole: Contents, parts: Sequence[Contents]
+    ) -> _Filled | None:
         """Inner joins take DuckDB half the time, and give the same groups if no row is lost. A count shows that."""
-        home = blocks.router[contents.block.home]
-        matched = only_matched(home, contents)
+        home = blocks.router[whole.block.home]
+        matched = only_matched(home, whole)
         if not (self.embedded and matched) or home.name in self._with_orphans:
             return None
-        query = self._fill(name, blocks, matched, locate)
+        filled = self._fill(name, blocks, matched, parts)
         [(kept,)] = self.store.rows(f"SELECT SUM({matched.states[COUNT_ROWS]}) FROM {self.store.table(name)}")
-        if kept == self._count(home, home.root, None):
-            return query
+        if kept == self._count(home, home.root, None) * len(parts):
+            return filled
         self._with_orphans.add(home.name)
         self.store.drop(name, None)
         return None
 
-    def _fill(self, name: str, blocks: Blocks, contents: Contents, locate: Connected) -> RollupQuery:
-        query = self._query(blocks, contents, replace(hints_for(locate), automatic=None))
+    def _fill(self, name: str, blocks: Blocks, contents: Contents, parts: Sequence[Contents]) -> _Filled:
+        locate = Connected(self.engine, blocks.model)
+        coded = Coded(self.engine, self.sizes(blocks.router[contents.block.home]), self._enums)
+        if self.embedded:
+            contents = coded.by_codes(contents)
+        hints = hints_for(locate)
+        if len(parts) == 1:
+            query = self._query(blocks, contents, hints)
+        else:
+            query = rows_query(blocks.router, contents, hints, blocks.query)
         writer = query.writer
         held = self.source.held_claims
         tests = ClaimTests(self.engine, writer.model, locate, writer.claims, writer.calendar_claims, held)
         if self.embedded:
+            sql = to_sql(query.statement, self.dialect, coded)
+            if len(parts) > 1:
+                sql = grouped_sql(sql, contents, parts)
             # The data is held still, so keys that pass before one statement hold for the next.
             with tests.stream(Statement((), Select(((ONE, "one"),), None))):
-                self.store.take(name, self.embedded, to_sql(query.statement, self.dialect, locate))
+                self.store.take(name, self.embedded, sql, coded.columns)
         else:
             with tests.stream(query.statement) as stream:
                 kinds = [value.type for value, _ in query.statement.body.columns]
                 self.store.copy(name, stream.typed_as(kinds), self.engine.dialect)
-        return query
+        return _Filled(writer.objects, coded.columns)
 
     def _holds_still(self) -> bool:
         """A file that is read in place can change under a statement."""
@@ -243,9 +282,9 @@ class BuiltRollups:
             return self.embedded is None or self.embedded.look() == self.version
         return False
 
-    def _add(self, new: Stored) -> None:
+    def _add(self, new: list[Stored]) -> None:
         """Those read longest ago make room."""
-        kept = [new]
+        kept = new.copy()
         for rollup in sorted(self.rollups, key=lambda rollup: -rollup.read_at):
             if self.is_fresh(rollup) and rollup.bytes + sum(other.bytes for other in kept) <= budget():
                 kept.append(rollup)
@@ -279,6 +318,10 @@ def max_age() -> float:
 
 def budget() -> float:
     return float(min(environment.setting("GRAINWISE_AUTO_ROLLUPS_MB") * 2**20, memory.share(memory.ROLLUPS)))
+
+
+def _new_name() -> str:
+    return f"rollup_{secrets.token_hex(12)}"
 
 
 def _printable(value: Expr) -> Expr:

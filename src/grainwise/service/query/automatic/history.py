@@ -9,6 +9,7 @@ from itertools import count
 from cachetools import LRUCache
 
 from grainwise.planner.preaggregates.demand import Demand
+from grainwise.planner.preaggregates.design import Design
 from grainwise.sql.nodes import Expr
 
 _CHARTS = 500
@@ -38,13 +39,15 @@ class Chart:
     """The subjects of each of its latest queries."""
     is_on_dashboard: bool = False
 
-    def would_pay(self, share: float, facts: int, charts: int, caution: int) -> bool:
-        """Whether the expected savings cover a build of `share` as many rows as the `facts`.
+    def would_pay(self, design: Design, facts: int, caution: int) -> bool:
+        """Whether the expected savings cover a pass over so many `facts`.
 
-        Measured on TPC-H, a build takes about 4 queries' time, and 14 if it has a quarter of the rows.
+        Measured on TPC-H, a pass takes about 4 queries' time, one more for each further roll-up that it fills, and 10
+        more if they have a third as many rows as the facts.
         """
-        cost = max(self.seconds * (4 + 40 * share), facts * _SECONDS_PER_ROW)
-        saving = self.seconds * (1 - share) * charts
+        share = design.rows / facts
+        cost = max(self.seconds * (3 + len(design.parts) + 30 * share), facts * _SECONDS_PER_ROW)
+        saving = self.seconds * design.charts * (1 - share / len(design.parts))
         return _OUTLOOK * (self.times + 1) * saving >= cost * caution
 
 

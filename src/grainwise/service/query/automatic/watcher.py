@@ -44,6 +44,8 @@ _LEDGER_SECONDS = 1
 _MISJUDGED = 1.5
 """A roll-up that comes out this much larger than was allowed is dropped."""
 _REFUSALS = 2_000
+_MOST_PARTS = 8
+"""The roll-ups that one pass may fill for a dashboard."""
 
 
 @dataclass
@@ -223,8 +225,11 @@ class Watcher:
         if sizes.facts < LEAST_FACTS:
             return False
         others = [other for other in others if not built.covers(asked.scope, sizes.home, other, demand.subjects)]
-        chosen = design(sizes, demand, chart.last.block.where, chart.subjects, others)
-        if not chosen or not chart.would_pay(chosen.rows / sizes.facts, sizes.facts, chosen.charts, self._caution):
+        # The periods that an as-of join relies on are tested for one grouping at a time.
+        in_one_pass = chart.is_on_dashboard and built.embedded and not asked.blocks.model.has_as_of_joins
+        most_parts = _MOST_PARTS if in_one_pass else 1
+        chosen = design(sizes, demand, chart.last.block.where, chart.subjects, others, most_parts)
+        if not chosen or not chart.would_pay(chosen, sizes.facts, self._caution):
             return True
         is_kept = built.build(asked.scope, asked.blocks, chosen, sizes.most * _MISJUDGED)
         return is_kept and built.find(asked.scope, asked.blocks, asked.block) is not None
