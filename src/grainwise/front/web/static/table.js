@@ -53,7 +53,9 @@ export function ResultTable({ result, order, onSort, sortable, onCell, marked, l
       const format = formatter(result, n);
       const stride = Math.ceil(result.rows.length / 200);
       const sizes = result.rows.map((row, at) => (at % stride || row[n] === null ? 0 : format(row[n], at).length));
-      const width = Math.min(48, Math.max(6, headingWidth(column.name) + 2, ...new Set(sizes))) + 3;
+      const digits = Math.min(48, Math.max(6, headingWidth(column.name) + 2, ...new Set(sizes))) + 3;
+      // On a phone, a long label must not push its number out of sight.
+      const width = isAmount(column) ? `${digits} * var(--digit)` : `min(${digits} * var(--digit), 45vw)`;
       return { ...column, n, format, flag: flagOf(column.name), width };
     });
     return described.filter((column) => column.kind !== "flag");
@@ -75,7 +77,7 @@ export function ResultTable({ result, order, onSort, sortable, onCell, marked, l
 
   return html`
     <div class="grid" tabindex="0" role="region" aria-label=${label} ref=${grid} onScroll=${onScroll}>
-      <table aria-rowcount=${result.rows.length + 1} style=${{ width: `calc(${columns.reduce((sum, column) => sum + column.width, 0)} * var(--digit))` }}>
+      <table aria-rowcount=${result.rows.length + 1} style=${{ width: `calc(${columns.map(({ width }) => width).join(" + ")})` }}>
         <thead>
           <tr>
             ${columns.map((column) => {
@@ -83,7 +85,7 @@ export function ResultTable({ result, order, onSort, sortable, onCell, marked, l
               const direction = isSorted ? { asc: "ascending", desc: "descending" }[order.direction ?? "asc"] : null;
               const title = column.unfiltered ? `Not filtered by ${column.unfiltered.join(", ")}` : column.name;
               const name = column.name + (column.unfiltered ? " *" : "");
-              return html`<th scope="col" class=${isAmount(column) ? "number" : ""} aria-sort=${direction} title=${title} style=${{ width: `calc(${column.width} * var(--digit))` }}>
+              return html`<th scope="col" class=${isAmount(column) ? "number" : ""} aria-sort=${direction} title=${title} style=${{ width: `calc(${column.width})` }}>
                 ${onSort && sortable(column) ? html`<button onClick=${() => onSort(column)}>${name}</button>` : name}
               </th>`;
             })}
