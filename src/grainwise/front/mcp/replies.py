@@ -75,13 +75,17 @@ def _cell(value: Any) -> str:
     return value if value.isprintable() and value.strip() == value else _json(value)
 
 
+def problem_line(code: str | None, message: str | None, hint: str | None) -> str:
+    return " ".join(filter(None, (f"{code}:", message, hint)))
+
+
 def _line(warning: Any) -> Any:
     if not isinstance(warning, dict):
         return warning
     if guesses := (warning.get("context") or {}).get("guesses"):
         # The hint names a command, which an agent cannot run.
         return " ".join([f"{warning['code']}:", *guesses])
-    return " ".join(filter(None, (f"{warning.get('code')}:", warning.get("message"), warning.get("hint"))))
+    return problem_line(warning.get("code"), warning.get("message"), warning.get("hint"))
 
 
 def _filled(data: Any) -> Any:

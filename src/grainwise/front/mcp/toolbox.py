@@ -26,7 +26,7 @@ from grainwise.front.mcp.registry import (
     Tool,
     discover,
 )
-from grainwise.front.mcp.replies import lean
+from grainwise.front.mcp.replies import lean, problem_line
 from grainwise.model.shape import check
 from grainwise.problems import Error, unknown
 from grainwise.service.results import without_nulls
@@ -162,11 +162,11 @@ def failure(error: Error) -> dict[str, Any]:
 
 def _brief_failure(error: Error) -> dict[str, Any]:
     """One line for each problem, without the agent's own statement quoted back to it."""
-    parts = (
-        (p.position and f"{p.position.removeprefix('<query>:')}:", f"{p.code}:", p.message, p.hint)
-        for p in error.problems
-    )
-    return {"content": [_block("\n".join(" ".join(filter(None, each)) for each in parts))], "isError": True}
+    lines = []
+    for problem in error.problems:
+        place = f"{problem.position.removeprefix('<query>:')}: " if problem.position else ""
+        lines.append(place + problem_line(problem.code, problem.message, problem.hint))
+    return {"content": [_block("\n".join(lines))], "isError": True}
 
 
 def _unsuccessful(error: Error) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from grainwise.front.compat import rules as rule_replies
 from grainwise.front.compat.batches import batch_report
 from grainwise.front.encoding import as_json
 from grainwise.front.mcp.registry import OR_TEXT, Arguments, Data, OnModel, tool
-from grainwise.front.mcp.replies import brief, page
+from grainwise.front.mcp.replies import brief, page, problem_line
 from grainwise.problems import Error, one_of
 from grainwise.service.query import additions, answers, batches, rules
 from grainwise.service.server.callers import Caller
@@ -103,7 +103,7 @@ def execute_query(caller: Caller, args: ExecuteQuery) -> str:
     extras |= {"sql": result.sql, "explanation": result.explanation} if args.explain else {}
     if args.output_format == "json":
         return as_json({**caller.shown(style.apply(shown).to_dict(trim=True)), **extras})
-    notes = [" ".join(filter(None, (f"{p.code}:", p.message, p.hint))) for p in result.warnings]
+    notes = [problem_line(p.code, p.message, p.hint) for p in result.warnings]
     notes += [extras[key] for key in ("next", "explanation", "sql") if key in extras]
     return style.tsv(shown) + "".join(f"# {line}\n" for note in notes for line in note.splitlines())
 
