@@ -34,5 +34,5 @@ def to_yaml(data: Any) -> str:
 
 
 def to_json(data: Any) -> str:
-    """A part of a model on one line. Its decimals stay numbers."""
+    """On one line. Decimals stay numbers."""
     return _JSON.encode(data).decode()

@@ -10,6 +10,7 @@ import msgspec
 
 from grainwise import limits
 from grainwise.front.encoding import as_json
+from grainwise.model.writing import to_json
 from grainwise.service.results import Result, json_value
 from grainwise.service.server.callers import Caller
 
@@ -44,11 +45,7 @@ def lean(text: str, as_table: bool = False) -> str:
         for key, value in data.items()
         if key not in _FOR_PROGRAMS and (value is not False or key == "success")
     }
-    return _table(_filled(kept)) if as_table and "rows" in kept else _json(_filled(kept))
-
-
-def _json(data: Any) -> str:
-    return msgspec.json.Encoder(decimal_format="number").encode(data).decode()
+    return _table(_filled(kept)) if as_table and "rows" in kept else to_json(_filled(kept))
 
 
 def _table(data: dict[str, Any]) -> str:
@@ -64,15 +61,15 @@ def _table(data: dict[str, Any]) -> str:
         said.add("handle")
     if not data["rows"]:
         notes.append("No rows.")
-    notes += [f"{key}: {v if isinstance(v, str) else _json(v)}" for key, v in data.items() if key not in said]
+    notes += [f"{key}: {v if isinstance(v, str) else to_json(v)}" for key, v in data.items() if key not in said]
     return "\n".join([*lines, *(f"# {line}" for note in notes for line in note.splitlines())])
 
 
 def _cell(value: Any) -> str:
     """Text is quoted only where it could be misread: as NULL, as a note, or as more than one cell."""
     if not isinstance(value, str) or value in ("", "null") or value.startswith(('"', "#")):
-        return _json(value)
-    return value if value.isprintable() and value.strip() == value else _json(value)
+        return to_json(value)
+    return value if value.isprintable() and value.strip() == value else to_json(value)
 
 
 def problem_line(code: str | None, message: str | None, hint: str | None) -> str:
