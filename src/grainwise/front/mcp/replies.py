@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -22,7 +23,7 @@ _FOR_PROGRAMS = frozenset(
 
 def brief(caller: Caller, data: Any, *without: str) -> str:
     """JSON without its nulls and empty lists, the float noise in rows, or the keys named."""
-    return as_json(_pruned(caller.shown(data), set(without)))
+    return as_json(_pruned(caller.shown(data), without, lambda rows: json_value(rows, True)))
 
 
 def lean(text: str, as_table: bool = False) -> str:
@@ -45,7 +46,8 @@ def lean(text: str, as_table: bool = False) -> str:
         for key, value in data.items()
         if key not in _FOR_PROGRAMS and (value is not False or key == "success")
     }
-    return _table(_filled(kept)) if as_table and "rows" in kept else to_json(_filled(kept))
+    kept = _pruned(kept)
+    return _table(kept) if as_table and "rows" in kept else to_json(kept)
 
 
 def _table(data: dict[str, Any]) -> str:
@@ -85,15 +87,6 @@ def _line(warning: Any) -> Any:
     return problem_line(warning.get("code"), warning.get("message"), warning.get("hint"))
 
 
-def _filled(data: Any) -> Any:
-    if isinstance(data, list):
-        return [_filled(item) for item in data]
-    if not isinstance(data, dict):
-        return data
-    inner = {key: value if key == "rows" or key in _KEPT_WHOLE else _filled(value) for key, value in data.items()}
-    return {key: value for key, value in inner.items() if key == "rows" or value not in (None, "", [], {})}
-
-
 def page(
     caller: Caller, result: Result, handle: str | None = None, offset: int = 0, parts: int = 1
 ) -> tuple[Result, dict[str, Any]]:
@@ -110,13 +103,20 @@ def page(
     return replace(result, rows=result.rows[offset:end]), {"handle": handle, **more}
 
 
-def _pruned(data: Any, without: set[str]) -> Any:
+def _pruned(data: Any, without: Collection[str] = (), show_rows: Callable[[Any], Any] = lambda rows: rows) -> Any:
+    """`data` with no empty value and no key of `without`. Rows stay, also if there are none."""
     if isinstance(data, list | tuple):
-        return [_pruned(item, without) for item in data]
+        return [_pruned(item, without, show_rows) for item in data]
     if not isinstance(data, dict):
         return data
-    return {
-        key: json_value(value, True) if key == "rows" else value if key in _KEPT_WHOLE else _pruned(value, without)
-        for key, value in data.items()
-        if key not in without and (key == "rows" or value not in (None, "", [], (), {}))
-    }
+    kept = {}
+    for key, value in data.items():
+        if key in without:
+            continue
+        if key == "rows":
+            kept[key] = show_rows(value)
+            continue
+        pruned = value if key in _KEPT_WHOLE else _pruned(value, without, show_rows)
+        if pruned not in (None, "", [], (), {}):
+            kept[key] = pruned
+    return kept
