@@ -278,3 +278,8 @@ def cancelled() -> Error:
 def timed_out(seconds: float | None) -> Error:
     message = f"The query was stopped after {seconds or 0:g} seconds."
     return Error.of("QUERY_TIMEOUT", message, "Filter it further, or raise GRAINWISE_QUERY_TIMEOUT.")
+
+
+def too_large(most_bytes: float) -> Error:
+    message = f"The result is over the limit of {most_bytes / 2**20:,.0f} MB."
+    return Error.of("RESULT_TOO_LARGE", message, "Filter or group it further, or page through it.")

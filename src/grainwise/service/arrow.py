@@ -9,7 +9,7 @@ from contextlib import suppress
 from math import inf
 from typing import Any, BinaryIO
 
-from grainwise.db.engine import Row
+from grainwise.db.engine import Row, too_large
 from grainwise.planner.emit.last_select import Column
 from grainwise.problems import Error
 
@@ -50,8 +50,7 @@ def joined(columns: Sequence[Column], parts: Iterable[pyarrow.Table], most_bytes
         found.append(part.rename_columns(list(map(str, range(len(columns))))))
         size += part.nbytes
         if size > most_bytes:
-            message = f"The result is over the limit of {most_bytes / 2**20:,.0f} MB."
-            raise Error.of("RESULT_TOO_LARGE", message, "Filter or group it further, or page through it.")
+            raise too_large(most_bytes)
     table = pyarrow.concat_tables(found or [from_rows([], len(columns))], promote_options="permissive")
     arrays = [_usual(array, column) for array, column in zip(table.columns, columns, strict=True)]
     return pyarrow.table(arrays, list(map(str, columns)))

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from grainwise import limits
-from grainwise.db.engine import Row
+from grainwise.db.engine import Row, too_large
 from grainwise.problems import Error
 from grainwise.service.query import answers, running
 from grainwise.service.results import Cursor
@@ -50,8 +50,7 @@ def _spooled(batches: Iterable[list[Row]]) -> Iterator[list[Row]]:
                 raise Error.of("RESULT_TOO_LARGE", f"The result cannot be kept: {error.strerror}.") from error
             count += 1
             if file.tell() > limits.SPOOLED_BYTES:
-                message = f"The result is over the limit of {limits.SPOOLED_BYTES // 2**20:,} MB."
-                raise Error.of("RESULT_TOO_LARGE", message, "Filter or group it further, or page through it.")
+                raise too_large(limits.SPOOLED_BYTES)
         file.seek(0)
         stack.pop_all()
     return (pickle.load(file) for _ in range(count))
