@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import Literal, get_args
 
 from grainwise.catalog.graph import Link
 from grainwise.model.elements import DataObject, SemanticModel
 from grainwise.model.lineage import Lineage
 from grainwise.problems import Error, unknown
 
-THEMES = ("default", "dark", "forest", "neutral", "base")
+Theme = Literal["default", "dark", "forest", "neutral", "base"]
+THEMES = get_args(Theme)
 
 # Mermaid takes any line with "direction LR" in it for a setting, quoted or not.
 _ACTIVE = re.compile(r"""["#%&<>\\`;\x00-\x1f\x7f\u2028\u2029]|(?<=direction)\s""", re.IGNORECASE)

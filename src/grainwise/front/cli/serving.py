@@ -1,8 +1,10 @@
 """The arguments for being a server, and for using one."""
 
 from argparse import ArgumentParser, Namespace
+from typing import get_args
 
 from grainwise import environment
+from grainwise.front.mcp.instructions import Offered
 
 SOURCE_HELP = "a database URL, a DuckDB or SQLite file, a data file, or a folder of them"
 REMOTE_VERBS = "compile convert diagram dialects execute graph lineage query rules sparql validate values".split()
@@ -17,7 +19,7 @@ def add_serving(parser: ArgumentParser, port: int) -> None:
     help = "serve only this model; may be repeated (default: one drafted from SOURCE, and any that clients load)"
     parser.add_argument("-m", "--model", metavar="MODEL", action="append", default=[], help=help)
     help = "which MCP tools to offer (default: all)"
-    parser.add_argument("--tools", choices=("all", "semantic", "database", "core"), default="all", help=help)
+    parser.add_argument("--tools", choices=get_args(Offered), default="all", help=help)
     parser.add_argument("--host", help="any address but localhost, the default, needs authentication")
     parser.add_argument("--port", type=int, help=f"(default: {port})")
 

@@ -1,4 +1,9 @@
-"""What a client is told when it connects."""
+"""The sets of tools, and what a client is told of each when it connects."""
+
+from typing import Literal
+
+ToolSet = Literal["semantic", "database", "core"]
+Offered = Literal["all", ToolSet]
 
 _SEMANTIC = (
     "Answers business questions from a semantic model, with joins chosen so that no row is counted twice. "

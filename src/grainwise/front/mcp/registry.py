@@ -13,11 +13,11 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 from pydantic import BeforeValidator, ConfigDict, WithJsonSchema
 
 from grainwise.front.mcp import tools
+from grainwise.front.mcp.instructions import ToolSet
 from grainwise.model.document import Document
 from grainwise.model.shape import Shape
 from grainwise.service.server.callers import Caller
 
-ToolSet: TypeAlias = Literal["semantic", "database", "core"]
 Need: TypeAlias = Literal["model", "design", "execute", "single", "multi", "unrestricted"]
 """A loaded model; the design phase (to be listed); query execution; a server mode; a caller under no access policy."""
 

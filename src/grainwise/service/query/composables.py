@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, get_args
 
 from msgspec.structs import replace
 
@@ -19,7 +19,7 @@ from grainwise.planner.resolve.request import Request, resolve
 from grainwise.problems import Error, unknown
 from grainwise.service.query.compiling import dialect_for, read_query
 
-ANCHOR_TYPES = ("dimension", "measure", "metric", "dataObject")
+AnchorType = Literal["dimension", "measure", "metric", "dataObject"]
 
 
 @dataclass
@@ -67,7 +67,7 @@ def composables_for(model: SemanticModel, anchors: Sequence[str], anchor_type: s
     if anchor_type and anchor_type not in pools:
         raise Error(unknown("INVALID_ARGUMENT", "anchor type", anchor_type, pools))
     pools = {anchor_type: pools[anchor_type]} if anchor_type else pools
-    picked: dict[str, list[str]] = {kind: [] for kind in ANCHOR_TYPES}
+    picked: dict[str, list[str]] = {kind: [] for kind in get_args(AnchorType)}
     for name in dict.fromkeys(anchors):
         kind = next((kind for kind, names in pools.items() if name in names), None)
         if not kind:

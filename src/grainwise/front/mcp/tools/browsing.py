@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from grainwise.front.encoding import as_json
 from grainwise.front.mcp.registry import OR_TEXT, Data, OnModel, tool
 from grainwise.front.mcp.replies import brief
+from grainwise.graph.mermaid import Theme
 from grainwise.problems import Error, one_of
 from grainwise.service.models import concepts, diagrams, records
 from grainwise.service.models.describe import describe
@@ -45,12 +46,12 @@ class Intent(OnModel):
 class Composables(OnModel):
     query_json: Data | None = None
     anchors: Names = None
-    anchor_type: Literal["dimension", "measure", "metric", "dataObject"] | None = None
+    anchor_type: composables.AnchorType | None = None
 
 
 class Diagram(OnModel):
     show_columns: bool = True
-    theme: Literal["default", "dark", "forest", "neutral", "base"] = "default"
+    theme: Theme = "default"
 
 
 class Sparql(OnModel):

@@ -1,19 +1,18 @@
 """Looking into a model: its records, examples, values, lineage, diagram and graph."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Query, Response
 
 from grainwise.front.rest.errors import json_response
 from grainwise.front.rest.routes.queries import LineageFormat, lineage_reply
 from grainwise.front.rest.routing import MODEL, Body, route
+from grainwise.graph.mermaid import Theme
 from grainwise.service.models import concepts, records
 from grainwise.service.query import answers
+from grainwise.service.query.composables import AnchorType
 from grainwise.service.search import fields
 from grainwise.service.server.callers import Chosen
-
-Theme = Literal["default", "dark", "forest", "neutral", "base"]
-AnchorType = Literal["dimension", "measure", "metric", "dataObject"]
 
 
 class Search(Body):

@@ -3,22 +3,21 @@
 from dataclasses import replace
 from typing import Any, Literal
 
+from grainwise.front.mcp.instructions import Offered
 from grainwise.front.rest.errors import json_response
 from grainwise.front.rest.routing import SESSION, route
 from grainwise.service.server.callers import Caller
 
-ToolSet = Literal["all", "semantic", "database", "core"]
-
 
 @route("GET", f"{SESSION}/mcp", shortcut=True)
-def list_tools(caller: Caller, tools: ToolSet = "all") -> Any:
+def list_tools(caller: Caller, tools: Offered = "all") -> Any:
     """The tools, resources and prompts that the caller has just now."""
     return json_response(_toolbox(caller, tools).catalog())
 
 
 @route("POST", f"{SESSION}/mcp/tools/{{name}}", shortcut=True)
 def call_tool(
-    caller: Caller, name: str, arguments: dict[str, Any] | None = None, tools: ToolSet = "all",
+    caller: Caller, name: str, arguments: dict[str, Any] | None = None, tools: Offered = "all",
     answer: Literal["ask", "yes", "no"] | None = None,
 ) -> Any:  # fmt: skip
     """Call a tool. With `answer=ask` it may reply `{question}`; call again with the user's `yes` or `no`."""
@@ -26,13 +25,13 @@ def call_tool(
 
 
 @route("GET", f"{SESSION}/mcp/resource", shortcut=True)
-def read_resource(caller: Caller, uri: str, tools: ToolSet = "all") -> Any:
+def read_resource(caller: Caller, uri: str, tools: Offered = "all") -> Any:
     """Read a resource."""
     return json_response(_toolbox(caller, tools).read(uri))
 
 
 @route("GET", f"{SESSION}/mcp/prompt", shortcut=True)
-def get_prompt(caller: Caller, name: str, tools: ToolSet = "all") -> Any:
+def get_prompt(caller: Caller, name: str, tools: Offered = "all") -> Any:
     """Get a prompt."""
     return json_response(_toolbox(caller, tools).prompt(name))
 
