@@ -1,9 +1,8 @@
 """The application that `grainwise serve` runs."""
 
 import asyncio
-import hmac
 import reprlib
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,7 +31,6 @@ from grainwise.front.web import workbench
 from grainwise.front.web.page import add_workbench
 from grainwise.front.workers import Workers
 from grainwise.problems import Error, unknown
-from grainwise.service.server.caches import moment, table_names
 from grainwise.service.server.host import Host
 from grainwise.sql.nodes import Table
 
@@ -115,18 +113,8 @@ def _add_heartbeat(app: FastAPI, host: Host) -> None:
     @app.post("/v1/heartbeat", tags=["server"])
     async def heartbeat(body: Heartbeat, authorization: Annotated[str, Header()] = "") -> Response:
         """Report that a table was reloaded, which outdates the cached results that read it."""
-        token = host.settings.heartbeat_auth_token
-        if not token:
-            raise Error.of("NOT_FOUND", "Heartbeats are off.", "Set HEARTBEAT_AUTH_TOKEN.")
-        if not hmac.compare_digest(authorization.encode(), f"Bearer {token}".encode()):
-            raise Error.of("AUTH_REQUIRED", "A heartbeat needs HEARTBEAT_AUTH_TOKEN as a bearer token.")
         table = Table(body.table, body.schema_name, body.database)
-        when = body.timestamp.replace(tzinfo=body.timestamp.tzinfo or UTC).timestamp() if body.timestamp else None
-        recorded, outdated = await asyncio.to_thread(host.results.heartbeat, table, when)
-        objects = (owner for model in host.preloaded.values() for owner in model.objects.values())
-        affected = sorted({owner.name for owner in objects if str(owner.table).lower() in table_names(table)})
-        facts = {"invalidated_cache_entries": outdated, "affected_data_objects": affected}
-        return json_response({"table_ref": str(table), "recorded_at": moment(recorded), **facts})
+        return json_response(await asyncio.to_thread(host.heartbeat, authorization, table, body.timestamp))
 
 
 def _add_docs(app: FastAPI) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hmac
 import os
 import time
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -21,13 +23,14 @@ from grainwise.model.elements import SemanticModel
 from grainwise.problems import Error
 from grainwise.service.models.projects import load_file
 from grainwise.service.server.auth import Authenticator
-from grainwise.service.server.caches import CompileCache, ResultCache
+from grainwise.service.server.caches import CompileCache, ResultCache, moment, table_names
 from grainwise.service.server.databases import open_named
 from grainwise.service.server.reloading import Watched
 from grainwise.service.server.sessions import Identity, Sessions
 from grainwise.service.server.store import open_store
 from grainwise.service.settings import Settings
 from grainwise.service.source.source import Source
+from grainwise.sql.nodes import Table
 
 
 class Host:
@@ -99,6 +102,24 @@ class Host:
                 self.texts = {name: watched.text for name, watched in self.watched.items()}
                 for cache in (self.compiled, self.views, self.sql_catalogs):
                     cache.clear()
+
+    def heartbeat(self, authorization: str, table: Table, reloaded: datetime | None) -> dict[str, Any]:
+        """Notes that a table was reloaded, and says what that bears on. A time with no zone is in UTC."""
+        token = self.settings.heartbeat_auth_token
+        if not token:
+            raise Error.of("NOT_FOUND", "Heartbeats are off.", "Set HEARTBEAT_AUTH_TOKEN.")
+        if not hmac.compare_digest(authorization.encode(), f"Bearer {token}".encode()):
+            raise Error.of("AUTH_REQUIRED", "A heartbeat needs HEARTBEAT_AUTH_TOKEN as a bearer token.")
+        when = reloaded.replace(tzinfo=reloaded.tzinfo or UTC).timestamp() if reloaded else None
+        recorded, outdated = self.results.heartbeat(table, when)
+        names = table_names(table)
+        objects = (owner for model in self.preloaded.values() for owner in model.objects.values())
+        return {
+            "table_ref": str(table),
+            "recorded_at": moment(recorded),
+            "invalidated_cache_entries": outdated,
+            "affected_data_objects": sorted({owner.name for owner in objects if str(owner.table).lower() in names}),
+        }
 
     def close(self) -> None:
         for source in self._sources.values():
