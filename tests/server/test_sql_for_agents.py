@@ -148,6 +148,23 @@ def test_a_join_and_a_measure_are_added_for_one_caller_once_the_data_bears_them_
 
 
 @pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("find_artefacts", {"name": "Pieces"}),
+        ("rows_behind", {"measure": "Pieces"}),
+        ("explain_change", {"measure": "Pieces", "period": "2024-03", "date": "Order Date"}),
+        ("explain_artefact", {"name": "Pieces"}),
+        ("get_lineage", {"name": "Pieces"}),
+        ("find_composables", {"anchors": ["Channel"]}),
+    ],
+)
+def test_an_added_measure_can_be_found_and_explained(host, tool, arguments):
+    with agent_of(host, "cy", tools="all") as cy:
+        cy.json("extend_model", measures={"Pieces": {"expression": "{[Line].[Quantity]}"}})
+        assert "Pieces" in cy.text(tool, **arguments)
+
+
+@pytest.mark.parametrize(
     ("query", "shown"),
     [
         ({"select": {"measures": ["Units"]}, "where": ["Channel = 'web'"]}, '[{"field": "Country", "op": "="'),

@@ -89,7 +89,7 @@ def describe_model(caller: Caller, args: Describe) -> str:
 def find_artefacts(caller: Caller, args: Find) -> str:
     """With query, the dimensions, measures and metrics that best fit some words. Else the full records of one
     name, one kind or all."""
-    model = caller.model(args.model_id)
+    model = own_copy(caller, args.model_id).model
     kinds = [args.kind] if args.kind else records.KINDS[:3]
     if args.query:
         found = fields.rank(model, args.query, kinds)
@@ -106,14 +106,14 @@ def find_artefacts(caller: Caller, args: Find) -> str:
 @tool("Explain an artefact", Named, "semantic", needs=["model"])
 def explain_artefact(caller: Caller, args: Named) -> str:
     """What a dimension, measure or metric is made of."""
-    return brief(caller, lineage.explain_artefact(caller.model(args.model_id), args.name))
+    return brief(caller, lineage.explain_artefact(own_copy(caller, args.model_id).model, args.name))
 
 
 @tool("Get lineage", Lineage, "semantic", needs=["model"])
 def get_lineage(caller: Caller, args: Lineage) -> str:
     """The graph from one name, or from a query with its joins, down to the tables."""
     one_of(name=args.name, query_json=args.query_json)
-    chosen = caller.choose(args.model_id)
+    chosen = own_copy(caller, args.model_id)
     model, format = chosen.model, args.output_format
     if args.name is None:
         if args.kind:
@@ -147,7 +147,7 @@ def get_example(caller: Caller, args: Named) -> str:
 @tool("Get the join graph", OnModel, "semantic", needs=["model"])
 def get_join_graph(caller: Caller, args: OnModel) -> str:
     """The data objects and their joins."""
-    graph = records.join_graph(caller.model(args.model_id))
+    graph = records.join_graph(own_copy(caller, args.model_id).model)
     edges = [{key: value for key, value in edge.items() if value} for edge in graph["edges"]]
     return brief(caller, {**graph, "edges": edges})
 
@@ -155,7 +155,7 @@ def get_join_graph(caller: Caller, args: OnModel) -> str:
 @tool("Find composables", Composables, "semantic", needs=["model"])
 def find_composables(caller: Caller, args: Composables) -> str:
     """What can be added to a query, or combined with some names (anchors). cfl marks another fact table."""
-    model = caller.model(args.model_id)
+    model = own_copy(caller, args.model_id).model
     if args.query_json is None:
         found = composables.composables_for(model, args.anchors or [], args.anchor_type)
     elif args.anchors:
@@ -168,7 +168,7 @@ def find_composables(caller: Caller, args: Composables) -> str:
 @tool("Get a diagram", Diagram, "semantic", needs=["model"])
 def get_model_diagram(caller: Caller, args: Diagram) -> str:
     """The model as a Mermaid ER diagram."""
-    return diagrams.diagram(caller.model(args.model_id), args.show_columns, args.theme)
+    return diagrams.diagram(own_copy(caller, args.model_id).model, args.show_columns, args.theme)
 
 
 @tool("Get the model graph", OnModel, "semantic", needs=["model"])
