@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal
 
 from grainwise import limits
 from grainwise.model.elements import DataObject, Dimension, Measure, Metric, Ref, SemanticModel
@@ -15,6 +15,8 @@ from grainwise.service.models.describe import counts
 from grainwise.sql.nodes import find
 
 Record = dict[str, Any]
+AnchorType = Literal["dimension", "measure", "metric", "dataObject"]
+"""What a name can be that composables are sought for."""
 KINDS = ("dimension", "measure", "metric", "data_object")
 
 

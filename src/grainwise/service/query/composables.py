@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
@@ -17,9 +17,8 @@ from grainwise.planner.compile import compile_query
 from grainwise.planner.composables.fitting import fits
 from grainwise.planner.resolve.request import Request, resolve
 from grainwise.problems import Error, unknown
+from grainwise.service.models.records import AnchorType
 from grainwise.service.query.compiling import dialect_for, read_query
-
-AnchorType = Literal["dimension", "measure", "metric", "dataObject"]
 
 
 @dataclass

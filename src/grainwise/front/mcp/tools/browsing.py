@@ -46,7 +46,7 @@ class Intent(OnModel):
 class Composables(OnModel):
     query_json: Data | None = None
     anchors: Names = None
-    anchor_type: composables.AnchorType | None = None
+    anchor_type: records.AnchorType | None = None
 
 
 class Diagram(OnModel):

@@ -9,8 +9,8 @@ from grainwise.front.rest.routes.queries import LineageFormat, lineage_reply
 from grainwise.front.rest.routing import MODEL, Body, route
 from grainwise.graph.mermaid import Theme
 from grainwise.service.models import concepts, records
+from grainwise.service.models.records import AnchorType
 from grainwise.service.query import answers
-from grainwise.service.query.composables import AnchorType
 from grainwise.service.search import fields
 from grainwise.service.server.callers import Chosen
 
