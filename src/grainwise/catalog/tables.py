@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -89,3 +90,8 @@ class Catalog(Struct, frozen=True):
     links: tuple[CatalogLink, ...] = ()
     unreadable: dict[str, str] = {}
     """Why each table that could not be read was not."""
+
+
+def linked_columns(links: Iterable[CatalogLink]) -> set[tuple[str, str]]:
+    """Each table and column that refers to a parent."""
+    return {(link.table, column) for link in links for column in link.columns}

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from grainwise.catalog.tables import CatalogColumn, CatalogLink, CatalogTable
 from grainwise.discovery.keys.unique import is_calendar
+from grainwise.discovery.meanings import primary_key
 from grainwise.discovery.profile import Profile, Profiler, Stats
 from grainwise.discovery.uncounted_rows import Kept, kept_rows
 from grainwise.names import vocabulary as known
@@ -359,7 +360,7 @@ def _object(
     spelt = column_words(table, sure=True)
     of_dates = is_calendar(table)
     labels = Namespace()
-    key = next((key.columns for key in table.keys if key.primary), ())
+    key = primary_key(table)
     linked = {column for link in links for column in link.columns}
     fields = {}
     for column in table.columns:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from grainwise.catalog.tables import Catalog, CatalogTable, UniqueKey
+from grainwise.catalog.tables import Catalog, CatalogTable, UniqueKey, linked_columns
 from grainwise.discovery.keys.links import infer_links, open_tables
 from grainwise.discovery.keys.unique import infer_keys
 from grainwise.discovery.profile import Profiler
@@ -22,7 +22,7 @@ def infer(profiler: Profiler) -> Catalog:
         rows = tables[name].row_count if profile.rows is None else profile.rows
         tables[name] = replace(tables[name], keys=(*tables[name].keys, *keys.get(name, ())), row_count=rows)
     links = infer_links(replace(catalog, tables=tables), profiler)
-    linked = {(link.table, column) for link in links for column in link.columns}
+    linked = linked_columns(links)
     for name in keys:
         tables[name] = _paired(tables[name], {c.name for c in tables[name].columns if (name, c.name) in linked})
     failures = {name: f"Its keys were not inferred: {reason}" for name, reason in profiler.failures.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from grainwise.catalog.tables import Catalog, CatalogLink
+from grainwise.catalog.tables import Catalog, CatalogLink, linked_columns
 from grainwise.discovery.keys.candidates import (
     NAMELESS_TABLES,
     ORPHANS,
@@ -30,7 +30,7 @@ def open_tables(catalog: Catalog) -> list[str]:
     """The tables worth profiling. Where links are declared, those are the few that seem to lack one."""
     if not catalog.links:
         return list(catalog.tables)
-    linked = {(link.table, column) for link in catalog.links for column in link.columns}
+    linked = linked_columns(catalog.links)
     by_row = defaultdict(list)
     for name, table in catalog.tables.items():
         by_row[table_words(table)].append(name)
@@ -48,7 +48,7 @@ def open_tables(catalog: Catalog) -> list[str]:
 def infer_links(catalog: Catalog, profiler: Profiler) -> list[CatalogLink]:
     rows = rows_of(catalog.tables)
     ends = {name: ends_of(catalog, name, rows[name], profile) for name, profile in profiler.profiles.items()}
-    linked = {(link.table, column) for link in catalog.links for column in link.columns}
+    linked = linked_columns(catalog.links)
     parents = Parents(end for columns in ends.values() for end in columns.values() if end.unique)
     nameless = len(catalog.tables) <= NAMELESS_TABLES and not catalog.links
     singles = [
@@ -67,7 +67,7 @@ def infer_links(catalog: Catalog, profiler: Profiler) -> list[CatalogLink]:
     ]
     wide = _best(_confirmed(composites, ends, profiler))
     # A column that is explained as part of a wider link needs a name to be a link of its own as well.
-    covered = {(link.table, column) for link in wide for column in link.columns}
+    covered = linked_columns(wide)
     named = {c.reference for c in singles if c.name >= FAINT}
     kept = [link for link in links if (link.table, link.columns[0]) not in covered or _reference(link) in named]
     position = {(name, column): n for name, columns in ends.items() for n, column in enumerate(columns)}

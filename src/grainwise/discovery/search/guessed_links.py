@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from grainwise.catalog.tables import Catalog, CatalogLink
+from grainwise.catalog.tables import Catalog, CatalogLink, linked_columns
 from grainwise.names.stems import KEY_WORDS, stems
 
 
@@ -28,7 +28,7 @@ def namesakes(catalog: Catalog) -> Iterator[tuple[str, str, str]]:
 
 def guessed_links(catalog: Catalog) -> Iterator[CatalogLink]:
     """The namesakes that say they are keys, and that no declared link accounts for."""
-    declared = {(link.table, column) for link in catalog.links for column in link.columns}
+    declared = linked_columns(catalog.links)
     for table, column, parent in namesakes(catalog):
         words = stems(column)
         if parent != table and len(words) > 1 and words[-1] in KEY_WORDS and (table, column) not in declared:
