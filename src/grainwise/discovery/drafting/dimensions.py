@@ -65,7 +65,7 @@ def _choices(owner: Object, found: DraftField, shared: Counter[str]) -> list[str
 
 def _spec(owner: Object, found: DraftField) -> dict[str, Any]:
     column = found.column
-    spec: dict[str, Any] = {"dataObject": owner.name, "column": found.name}
+    spec: dict[str, Any] = {**owner.column_of(found)}
     if column.type != "string":
         spec["resultType"] = column.type
     if column.type.startswith("timestamp"):
@@ -81,7 +81,7 @@ def _periods(owner: Object, found: DraftField, name: str, names: Namespace) -> I
     if not subject or subject.lower() in known.PERIODS:
         subject = "Calendar" if owner.is_calendar else owner.name
     for grain in ("month", "year"):
-        spec = {"dataObject": owner.name, "column": found.name, "resultType": "date", "timeGrain": grain}
+        spec = {**owner.column_of(found), "resultType": "date", "timeGrain": grain}
         yield Entry(names.claim(f"{subject} {title([grain])}", f"{name} {title([grain])}"), owner, spec, found)
 
 

@@ -112,4 +112,4 @@ def _test(owner: Object, column: str, operator: str, *values: dict[str, Any]) ->
 
 
 def _column(owner: Object, column: str) -> dict[str, str]:
-    return {"dataObject": owner.name, "column": owner.fields[column].name}
+    return owner.column_of(owner.fields[column])

@@ -49,7 +49,7 @@ def _role(owner: Object, join: DraftJoin) -> Words:
 def _strength(owner: Object, join: DraftJoin) -> tuple[object, ...]:
     """Greater for the join that a question is likelier to mean."""
     stats = owner.fields[join.link.columns[0]].stats
-    read = max((found.stats.filled for found in owner.fields.values() if found.stats), default=0)
+    read = owner.rows_read
     filled = round(stats.filled / read, 1) if stats and read else 1
     timely = not join.target.is_calendar or is_event_time(owner, owner.fields[join.link.columns[0]])
     return join.link.confirmed, timely, not join.role, not says(join.role, known.LATER_ROLES), filled

@@ -76,7 +76,7 @@ class _Measures:
         if owner.document:
             document, noun = owner.document
             name = self.names.claim(*(f"{n} Count" for n in (noun, document.name)))
-            spec = {"aggregation": "count_distinct", "columns": [self._column(document)]}
+            spec = {"aggregation": "count_distinct", "columns": [self.owner.column_of(document)]}
             yield Entry(name, owner, spec, document, f"The rows with one {document.name} are the lines of one {noun}.")
         if price := _sale_price(owner):
             yield self._sold(price)
@@ -115,7 +115,7 @@ class _Measures:
 
     def _entry(self, found: DraftField, aggregation: str, guess: str = "") -> Entry:
         prefix = "Average" if aggregation == "avg" else ""
-        spec = {"aggregation": aggregation, "columns": [self._column(found)]}
+        spec = {"aggregation": aggregation, "columns": [self.owner.column_of(found)]}
         spec |= {"description": found.column.comment, "synonyms": list(found.column.synonyms)}  # type: ignore[dict-item]
         name = self._name(prefix, found)
         if found.same_per and aggregation == "sum":
@@ -129,9 +129,6 @@ class _Measures:
         last = prefixed(self.owner.name, found.name, f"{full} Value" if prefix else f"Total {full}")
         choices = [found.name, full, last] if plain else [full, last]
         return self.names.claim(*(name if name.startswith(prefix) else f"{prefix} {name}" for name in choices))
-
-    def _column(self, found: DraftField) -> dict[str, str]:
-        return {"dataObject": self.owner.name, "column": found.name}
 
     def _ref(self, found: DraftField) -> str:
         return f"{{[{self.owner.name}].[{found.name}]}}"
@@ -151,7 +148,7 @@ class _Measures:
     def _sold(self, price: DraftField) -> Entry:
         choices = [joined(self.owner.name, "Revenue")]
         name = self.names.claim(*(["Revenue", *choices] if self.shared["Revenue"] == 1 else choices))
-        spec = {"aggregation": "sum", "columns": [self._column(price)], "synonyms": ["sales", "turnover"]}
+        spec = {"aggregation": "sum", "columns": [self.owner.column_of(price)], "synonyms": ["sales", "turnover"]}
         guess = f"{name} adds up {price.name}: each row sells one thing at that price."
         return Entry(name, self.owner, spec | self._split(price), price, guess)
 
@@ -192,7 +189,7 @@ class _Measures:
         """No measure is left that would count it on every row."""
         name = self._name("", found)
         single = self._name("Largest", found)
-        largest = {"aggregation": "max", "columns": [self._column(found)], "hidden": True}
+        largest = {"aggregation": "max", "columns": [self.owner.column_of(found)], "hidden": True}
         yield Entry(single, self.owner, largest | self._split(found), found)
         spec = {"type": "reaggregate", "measure": single, "per": [self._per(whole)], "aggregation": "sum"}
         meaning = f"{name} counts once for each {whole.name}, whose rows repeat it."
@@ -211,8 +208,10 @@ class _Measures:
         if not self.time or any(says(t.words, known.PERIODS) for t in things):
             return
         each = " and ".join(thing.name for thing in things)
-        latest = {"aggregation": "last", "columns": [self._column(found)]}
-        spec: dict[str, Any] = latest | {"withinGroup": {"column": self._column(self.time)}} | self._split(found)
+        latest = {"aggregation": "last", "columns": [self.owner.column_of(found)]}
+        spec: dict[str, Any] = (
+            latest | {"withinGroup": {"column": self.owner.column_of(self.time)}} | self._split(found)
+        )
         if not things:
             yield Entry(self._name("Closing", found), owner, spec | {"description": "The latest value."}, found, guess)
             return
@@ -248,7 +247,11 @@ class _Measures:
             order = numbered
         else:
             return
-        spec = {"aggregation": "last", "columns": [self._column(found)], "withinGroup": {"column": self._column(order)}}
+        spec = {
+            "aggregation": "last",
+            "columns": [self.owner.column_of(found)],
+            "withinGroup": {"column": self.owner.column_of(order)},
+        }
         spec |= self._split(found)
         name = self._name("Closing", found)
         if not holders:
@@ -286,7 +289,7 @@ class _Measures:
             self.names.claim(f"{owner.name} Latest Date"),
             self.names.claim(f"{owner.name} Closing Date"),
         )
-        spec = {"aggregation": "max", "columns": [self._column(time)]}
+        spec = {"aggregation": "max", "columns": [self.owner.column_of(time)]}
         yield Entry(own, owner, spec, time)
         filters = [*periods, *(f"{each}.{name}" for each, name in sorted(columns))]
         lifted = {"grain": {"mode": "FIXED", "keepOnly": periods}, "filterContext": {"keepOnly": filters}}
@@ -300,7 +303,7 @@ class _Measures:
             if entry.field is thing and entry.spec["dataObject"] == owner.name and "via" not in entry.spec:
                 return entry.name
         name = self.names.claim(joined(owner.name, thing.name))
-        spec = {"dataObject": owner.name, "column": thing.name, "resultType": thing.column.type}
+        spec = {**owner.column_of(thing), "resultType": thing.column.type}
         self.dimensions.append(Entry(name, owner, spec, thing))
         return name
 

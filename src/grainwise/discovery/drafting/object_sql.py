@@ -90,7 +90,7 @@ FROM (
     FIRST_VALUE({date}) OVER () > LAST_VALUE({date}) OVER () AS "{newest_first}"
   FROM {_table(owner, profiler)}
 ) AS listed"""
-    label = Namespace(found.name for found in owner.fields.values()).claim("Row Order")
+    label = owner.free_name("Row Order")
     owner.fields[order] = DraftField(label, (), "none", CatalogColumn(order, "", "int"))
     return owner.fields[order]
 

@@ -125,6 +125,19 @@ class Object:
     def used_as(self, *uses: Use) -> list[DraftField]:
         return [found for found in self.fields.values() if found.use in uses]
 
+    def column_of(self, found: DraftField) -> dict[str, str]:
+        """How a dimension, a measure or a filter names one of its columns."""
+        return {"dataObject": self.name, "column": found.name}
+
+    def free_name(self, wish: str) -> str:
+        """For a column that is to be added."""
+        return Namespace(found.name for found in self.fields.values()).claim(wish)
+
+    @property
+    def rows_read(self) -> int:
+        """How many rows were profiled, going by its fullest column."""
+        return max((found.stats.filled for found in self.fields.values() if found.stats), default=0)
+
     @property
     def named(self) -> bool:
         """Whether its rows have names of their own. Those of a log repeat a few."""
@@ -404,7 +417,7 @@ def _match_types(owner: Object, join: DraftJoin) -> None:
             if found.stats and found.stats.midnights:
                 found.column = replace(found.column, type="date")
             elif "string" in types and types & NUMERIC and not found.as_number:
-                name = Namespace(other.name for other in each.fields.values()).claim(f"{found.name} As Number")
+                name = each.free_name(f"{found.name} As Number")
                 column = CatalogColumn(name, "", "float")
                 read = "to_number({})" if found.column.type == "string" else "cast({}, 'double')"
                 found.as_number = DraftField(name, (), "none", column, None, read.format(f"{{{found.name}}}"))
@@ -462,10 +475,9 @@ def _add_periods(owner: Object) -> None:
         (f for f in owner.used_as("label", "key") if _are_days(f.stats) and says(f.words, known.CALENDARS)), None
     )
     if day and owner.event and not owner.used_as("time"):
-        names = Namespace(found.name for found in owner.fields.values())
         for period, size in (("month", 100), ("year", 10_000)):
             said = (*(word for word in day.words if word not in known.CALENDARS | known.MARKERS), period)
-            name = names.claim(title(said))
+            name = owner.free_name(title(said))
             column = CatalogColumn(name, "", "int")
             owner.fields[f"\0{name}"] = DraftField(name, said, "label", column, None, f"floor({{{day.name}}} / {size})")
 
@@ -489,7 +501,7 @@ def _tell_apart(owner: Object) -> None:
     key = owner.fields[owner.kept.thing or owner.key[0]]
     shared = owner.caption
     if shared and not key.sensitive and not shared.sensitive:
-        name = Namespace(found.name for found in owner.fields.values()).claim(f"{shared.name} And Key")
+        name = owner.free_name(f"{shared.name} And Key")
         expression = f"concat(coalesce({{{shared.name}}}, ''), ' #', {{{key.name}}})"
         column = CatalogColumn(name, "", "string", comment=f"{shared.name} with {key.name}, since some share it.")
         owner.caption = owner.fields[f"\0{name}"] = DraftField(name, (), "label", column, key.stats, expression)

@@ -55,7 +55,7 @@ def _watched(owner: Object) -> list[DraftField]:
 
 def _groupings(owner: Object) -> list[DraftField]:
     """The columns that name something with several rows, finest first."""
-    rows = max((found.stats.filled for found in owner.fields.values() if found.stats), default=0)
+    rows = owner.rows_read
     sizes = {
         found: (is_marked(found.words), stats.distinct)
         for found in _named_groups(owner)
