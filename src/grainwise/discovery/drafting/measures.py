@@ -156,9 +156,8 @@ class _Measures:
         owner = self.owner
         discount = _discount(self.owner)
         events = [join.target for join in owner.joins if join.target.event]
-        context = [word for each in (owner, *events) for word in each.row]
         heads = [head for head in events if owner.row[:-1] == head.row]
-        sold = says(context, known.SELLING) and not says(context, known.BUYING) and "cost" not in price.words
+        sold = _sells(owner) and "cost" not in price.words
         noun = "Revenue" if sold else "Amount"
         subject = [noun] * (sold and self.shared["Revenue"] == 1) + [joined(o.name, noun) for o in (*heads, owner)]
         gross = " * ".join(self._ref(found) for found in (quantity, price) if found)
@@ -345,10 +344,16 @@ def _priced(owner: Object) -> tuple[DraftField | None, DraftField] | None:
     return (None, totals[0]) if totals and _discount(owner) else None
 
 
+def _sells(owner: Object) -> bool:
+    """Whether its own name, or that of an event which it belongs to, says selling, and none says buying."""
+    events = (join.target for join in owner.joins if join.target.event)
+    said = [word for each in (owner, *events) for word in each.row]
+    return says(said, known.SELLING) and not says(said, known.BUYING)
+
+
 def _sale_price(owner: Object) -> DraftField | None:
     """The price of a sale of one thing, such as a ticket, where no other column says what was paid."""
-    context = [word for each in (owner, *(j.target for j in owner.joins if j.target.event)) for word in each.row]
-    if not owner.event or not says(context, known.SELLING) or says(context, known.BUYING) or "price" in owner.row:
+    if not owner.event or not _sells(owner) or "price" in owner.row:
         return None
     if any(says(f.words, known.QUANTITIES | known.MONEY) for f in owner.used_as("flow")):
         return None
