@@ -36,6 +36,7 @@ from grainwise.sql.nodes import (
     test,
     when,
 )
+from grainwise.sql.operators import Fn
 from grainwise.sql.printer import to_sql
 from grainwise.sql.probes import repeated_key, unmatched_rows
 from grainwise.sql.types import cast, literal
@@ -173,17 +174,12 @@ class Profiler:
         """For each table, column to group its profiled rows by, and other columns: how those vary."""
         questions = []
         for table, group, names in groupings:
-            rows = self._name()
-            groups = self._name()
             flags: list[Expr] = []
             for column in self._columns(table, names):
                 low, high = (Call(end, (column,), column.type) for end in ("min", "max"))
                 stated = _count(column if column.type in DATED else when(test("<>", column, ZERO), ONE))
                 flags += when(test(">", stated, ONE), ONE), when(test("<>", low, high), ONE)
-            grouped = Select(_named([*self._columns(table, (group,)), *flags]), From(rows, "t"), group=1)
-            counts = _named(_count(Col("t", f"c{n + 1}", "int")) for n in range(len(flags)))
-            relations = (rows, self._rows(table, (group, *names))), (groups, grouped)
-            questions.append(Question(table, relations, Select(counts, From(groups, "t"))))
+            questions.append(self._over_groups(table, group, names, flags, "count"))
         return [
             [Spread(int(row[2 * n]), int(row[2 * n + 1])) for n in range(len(names))] if row else None
             for (_, _, names), row in zip(groupings, self._ask("Testing amounts", questions), strict=True)
@@ -206,13 +202,8 @@ class Profiler:
         """For each table, column to group its profiled rows by, and other columns: whether any group has two values."""
         questions = []
         for table, group, names in groupings:
-            rows = self._name()
-            groups = self._name()
-            counts = map(_count, self._columns(table, names))
-            grouped = Select(_named([*self._columns(table, (group,)), *counts]), From(rows, "t"), group=1)
-            most = _named(Call("max", (Col("t", f"c{n + 1}", "int"),), "int") for n in range(len(names)))
-            relations = (rows, self._rows(table, (group, *names))), (groups, grouped)
-            questions.append(Question(table, relations, Select(most, From(groups, "t"))))
+            counts = [_count(column) for column in self._columns(table, names)]
+            questions.append(self._over_groups(table, group, names, counts, "max"))
         return [
             [count > 1 for count in row[: len(names)]] if row else None
             for (_, _, names), row in zip(groupings, self._ask("Testing lines", questions), strict=True)
@@ -265,6 +256,15 @@ class Profiler:
         # Things that were each counted once are unbroken too, but show nothing.
         present = (everywhere and profile.rows) or profile.read
         return bool(due >= 1.5 * count > 0 and present >= 0.95 * due)
+
+    def _over_groups(self, table: str, group: str, names: Columns, values: Sequence[Expr], fn: Fn) -> Question:
+        """Computes `values`, which read `names`, for each group of the profiled rows, and then `fn` of each."""
+        rows = self._name()
+        groups = self._name()
+        grouped = Select(_named([*self._columns(table, (group,)), *values]), From(rows, "t"), group=1)
+        totals = _named(Call(fn, (Col("t", f"c{n + 1}", "int"),), "int") for n in range(len(values)))
+        relations = (rows, self._rows(table, (group, *names))), (groups, grouped)
+        return Question(table, relations, Select(totals, From(groups, "t")))
 
     def _sampled(self, table: str, part: Sequence[CatalogColumn]) -> Question:
         names = tuple(column.name for column in part)
