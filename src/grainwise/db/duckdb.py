@@ -66,6 +66,14 @@ def first_lines(error: BaseException) -> str:
     return " ".join(str(error).partition("\n\nLINE ")[0].split())[:600]
 
 
+def only_select(cursor: duckdb.DuckDBPyConnection, sql: str) -> duckdb.Statement:
+    """COPY could overwrite any file that may be read, so DuckDB's own parser must see one SELECT."""
+    statements = cursor.extract_statements(sql)
+    if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+        raise Error.of("WRITE_OPERATION_REJECTED", "Only a single SELECT can run.")
+    return statements[0]
+
+
 class DuckDB(Engine):
     dialect = "duckdb"
     sees_changes = True
@@ -138,14 +146,11 @@ class DuckDB(Engine):
 
         try:
             with cancel.watching(cursor.interrupt):
-                # COPY could overwrite any file that may be read, so DuckDB's own parser must see one SELECT.
-                statements = cursor.extract_statements(sql)
-                if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
-                    raise Error.of("WRITE_OPERATION_REJECTED", "Only a single SELECT can run.")
+                statement = only_select(cursor, sql)
                 if timeout != limit:
                     cursor.execute(f"SET SESSION max_execution_time = {math.ceil((timeout or 0) * 1000)}")
                 if isinstance(sql, InArrow | ManyRows):
-                    relation = cursor.sql(statements[0])
+                    relation = cursor.sql(statement)
                     columns = _columns(zip(relation.columns, map(str, relation.types), strict=True))
                     if isinstance(sql, InArrow):
                         yield Stream(columns, iter(()), duckdb_arrow.parts_of(relation))
@@ -153,7 +158,7 @@ class DuckDB(Engine):
                     if duckdb_arrow.survives_arrow(columns):
                         yield duckdb_arrow.long_stream(relation, columns)
                         return
-                cursor.execute(prefix + sql if prefix else statements[0])
+                cursor.execute(prefix + sql if prefix else statement)
                 types = [(name, str(kind)) for name, kind, *_ in cursor.description or ()]
                 if any(kind == "INTERVAL" for _, kind in types):
                     types = _again_with_intervals_as_text(cursor, sql, types)

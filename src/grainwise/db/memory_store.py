@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from grainwise.db.duckdb import OWN_DATABASE, DuckDB, first_lines, offline
+from grainwise.db.duckdb import OWN_DATABASE, DuckDB, first_lines, offline, only_select
 from grainwise.db.engine import Stream, current_cancel
 from grainwise.db.rollup_store import copy_rows
 from grainwise.db.types import abstract_type
@@ -58,10 +58,7 @@ class MemoryStore(DuckDB):
     def take(self, name: str, source: DuckDB, select: str, coded: Collection[str]) -> None:
         """Stores the rows of a SELECT on another DuckDB, with their exact types. `coded` are enums for texts."""
         with _cursor(source) as theirs, _cursor(self) as ours:
-            statements = theirs.extract_statements(select)
-            if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
-                raise Error.of("WRITE_OPERATION_REJECTED", "Only a single SELECT can run.")
-            _transfer(theirs.sql(statements[0]), ours, self.stored(name))
+            _transfer(theirs.sql(only_select(theirs, select)), ours, self.stored(name))
             self._show(ours, name, coded)
 
     def derive(self, name: str, select: str, coded: Collection[str]) -> None:
