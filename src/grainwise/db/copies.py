@@ -12,13 +12,10 @@ from pathlib import Path
 import duckdb
 
 from grainwise.db.cache import cache_folder, digest, drop_leftovers, made_from, make_room, scratch_folder
-from grainwise.db.duckdb import first_lines, offline
+from grainwise.db.duckdb import first_lines, writing
 from grainwise.db.replacing import replacing
 from grainwise.problems import Error
-from grainwise.sql.dialects.duckdb import DIALECT
-from grainwise.sql.quoting import quote_text
 
-_SMALLEST_BLOCK = 16_384
 _PASSING = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM
 
 
@@ -32,7 +29,7 @@ def copy_of(
 ) -> Path:
     """`fill` creates the tables, with a scratch folder to use. `layout` is raised whenever it does so differently.
 
-    If it `updates`, it starts from the last copy. Each table takes a block at least, so `small_tables` get small ones.
+    If it `updates`, it starts from the last copy.
     """
     prefix = digest(source)
     family = f"{prefix}-{digest(layout, duckdb.__version__)[:8]}"
@@ -45,15 +42,8 @@ def copy_of(
                     shutil.copyfile(last, draft)
             make_room(copy, outdated=prefix)
             made_from(copy, source)
-            # A draft that is not finished is thrown away, so it needs no log.
-            options = "RECOVERY_MODE no_wal_writes"
-            if small_tables and not draft.exists():
-                options += f", BLOCK_SIZE {_SMALLEST_BLOCK}"
-            with duckdb.connect(config=offline()) as connection:
-                connection.execute(f"ATTACH {quote_text(str(draft), DIALECT)} AS source ({options}); USE source")
-                connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            with writing(draft, small_tables) as connection:
                 fill(connection, scratch)
-                connection.execute("CHECKPOINT")  # Closing would fail to write without a word.
     return copy
 
 

@@ -31,6 +31,7 @@ from grainwise.sql.quoting import quote_name, quote_table, quote_text
 T = TypeVar("T")
 _STEADY: ContextVar[_State | None] = ContextVar("steady", default=None)
 _IDLE_SECONDS = 3
+_SMALLEST_BLOCK = 16_384
 OWN_DATABASE = "grainwise_rollups_"
 """Starts the name of a database that we attach in memory."""
 
@@ -59,6 +60,23 @@ def offline(instance: str = "") -> dict[str, Any]:
         "max_temp_directory_size": f"{memory.share(memory.SPILL)}B",
         "temp_directory": str(cache_folder("spill") / f"{os.getpid()}-{instance or os.urandom(8).hex()}"),
     }
+
+
+@contextmanager
+def writing(draft: Path, small_tables: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A connection to a private database of ours. If the block ends well, all that it wrote is in the file.
+
+    Each table takes a block at least, so `small_tables` get small ones.
+    """
+    # A draft that is not finished is thrown away, so it needs no log.
+    options = "RECOVERY_MODE no_wal_writes"
+    if small_tables and not draft.exists():
+        options += f", BLOCK_SIZE {_SMALLEST_BLOCK}"
+    with duckdb.connect(config=offline()) as connection:
+        connection.execute(f"ATTACH {quote_text(str(draft), DIALECT)} AS source ({options}); USE source")
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        yield connection
+        connection.execute("CHECKPOINT")  # Closing would fail to write without a word.
 
 
 def first_lines(error: BaseException) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 import duckdb
 
 from grainwise.db.cache import cache_folder
-from grainwise.db.copies import raise_if_passing
-from grainwise.db.duckdb import DuckDB, first_lines, offline
+from grainwise.db.copies import cannot_copy, raise_if_passing
+from grainwise.db.duckdb import DuckDB, first_lines, writing
 from grainwise.problems import Error
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.quoting import quote_name
@@ -25,10 +25,12 @@ class Frames(DuckDB):
     def __init__(self, frames: Mapping[str, Any]) -> None:
         self._folder = TemporaryDirectory(dir=cache_folder("frames"), ignore_cleanup_errors=True)
         path = Path(self._folder.name, "frames.duckdb")
-        with duckdb.connect(path, config=offline()) as connection:
-            connection.execute("SET TimeZone = 'UTC'")
-            for name, frame in frames.items():
-                _copy(connection, name, frame)
+        try:
+            with writing(path) as connection:
+                for name, frame in frames.items():
+                    _copy(connection, name, frame)
+        except duckdb.Error as error:
+            raise cannot_copy("the data frames", first_lines(error)) from error
         super().__init__(path)
         self.label = f"data frames ({', '.join(frames)})"
 

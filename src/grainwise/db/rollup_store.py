@@ -13,7 +13,7 @@ import duckdb
 from filelock import FileLock
 
 from grainwise.catalog.tables import CatalogColumn
-from grainwise.db.duckdb import DuckDB, first_lines, offline
+from grainwise.db.duckdb import DuckDB, first_lines, writing
 from grainwise.db.engine import Stream
 from grainwise.db.replacing import replacing
 from grainwise.problems import Error
@@ -83,11 +83,10 @@ def rewriting(path: Path) -> Iterator[Draft]:
                 left_over.unlink(missing_ok=True)
             if path.exists():
                 shutil.copyfile(path, draft)
-            with duckdb.connect(draft, config=offline()) as connection:
+            with writing(draft) as connection:
                 columns = "name VARCHAR PRIMARY KEY, source_version VARCHAR, began DOUBLE, size BIGINT"
-                connection.execute(f"SET TimeZone = 'UTC'; CREATE TABLE IF NOT EXISTS built ({columns})")
+                connection.execute(f"CREATE TABLE IF NOT EXISTS built ({columns})")
                 yield Draft(connection)
-                connection.execute("CHECKPOINT")  # Closing would fail to write without a word.
     except (OSError, duckdb.Error) as error:
         raise Error.of("ROLLUP_NOT_BUILT", f"Cannot write the roll-ups to {path}: {first_lines(error)}") from error
 
