@@ -6,7 +6,7 @@ import glob
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -21,8 +21,7 @@ from grainwise.catalog.tables import Catalog, CatalogColumn, CatalogTable
 from grainwise.db import duckdb_arrow, memory
 from grainwise.db.cache import cache_folder, digest, stamp
 from grainwise.db.engine import BATCH_ROWS, Engine, InArrow, ManyRows, Row, Stream, cancelled, current_cancel, timed_out
-from grainwise.db.introspection import build_catalog
-from grainwise.db.types import abstract_type
+from grainwise.db.introspection import build_catalog, result_columns
 from grainwise.problems import Error
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.nodes import Table
@@ -169,7 +168,7 @@ class DuckDB(Engine):
                     cursor.execute(f"SET SESSION max_execution_time = {math.ceil((timeout or 0) * 1000)}")
                 if isinstance(sql, InArrow | ManyRows):
                     relation = cursor.sql(statement)
-                    columns = _columns(zip(relation.columns, map(str, relation.types), strict=True))
+                    columns = result_columns(zip(relation.columns, map(str, relation.types), strict=True))
                     if isinstance(sql, InArrow):
                         yield Stream(columns, iter(()), duckdb_arrow.parts_of(relation))
                         return
@@ -180,7 +179,7 @@ class DuckDB(Engine):
                 types = [(name, str(kind)) for name, kind, *_ in cursor.description or ()]
                 if any(kind == "INTERVAL" for _, kind in types):
                     types = _again_with_intervals_as_text(cursor, sql, types)
-                columns = _columns(types)
+                columns = result_columns(types)
                 yield Stream(columns, batches(), pack_rest=partial(duckdb_arrow.pack_rest, cursor, columns))
         except duckdb.Error as error:
             if cancel.requested:
@@ -309,10 +308,6 @@ def _again_with_intervals_as_text(
     columns = [f"#{n}::VARCHAR" if kind == "INTERVAL" else f"#{n}" for n, (_, kind) in enumerate(types, 1)]
     cursor.execute(f"SELECT {', '.join(columns)} FROM query(?)", [str(sql)])
     return [(name, "VARCHAR" if kind == "INTERVAL" else kind) for name, kind in types]
-
-
-def _columns(types: Iterable[tuple[str, str]]) -> tuple[CatalogColumn, ...]:
-    return tuple([CatalogColumn(name, kind, abstract_type(kind)) for name, kind in types])
 
 
 @contextmanager

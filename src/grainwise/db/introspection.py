@@ -53,6 +53,13 @@ def build_catalog(
     return Catalog({name: table_at(at) for at, name in named.items()}, tuple(dict.fromkeys(links)))
 
 
+def result_columns(
+    types: Iterable[tuple[str, str]], kind: Callable[[str], str] = abstract_type
+) -> tuple[CatalogColumn, ...]:
+    """From the name of each and the engine's name for its type."""
+    return tuple([CatalogColumn(name, sql_type, kind(sql_type)) for name, sql_type in types])
+
+
 def tables_named(catalog: Catalog, table: Table) -> list[CatalogTable]:
     """The table of this name, or else those that have it in another letter case or, if none is given, any schema."""
     found = catalog.tables.get(f"{table.schema}.{table.name}") or catalog.tables.get(table.name)

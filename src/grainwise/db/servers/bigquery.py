@@ -10,10 +10,10 @@ from google.auth.credentials import AnonymousCredentials
 from google.cloud import bigquery
 
 from grainwise import limits
-from grainwise.catalog.tables import Catalog, CatalogColumn
+from grainwise.catalog.tables import Catalog
 from grainwise.db.address import Address
 from grainwise.db.engine import BATCH_ROWS, UNASKED, Engine
-from grainwise.db.introspection import build_catalog
+from grainwise.db.introspection import build_catalog, result_columns
 from grainwise.db.servers.session import GRACE_SECONDS, DriverRows, DriverSession
 from grainwise.db.servers.warehouse import Warehouse, values
 from grainwise.db.types import with_instants
@@ -135,7 +135,7 @@ class _Session(DriverSession):
         limit = timeout and timeout + GRACE_SECONDS
         rows = job.result(page_size=BATCH_ROWS, retry=self.patience["retry"], job_retry=None, timeout=limit)
         types = [(f.name, f"ARRAY<{f.field_type}>" if f.mode == "REPEATED" else f.field_type) for f in rows.schema]
-        columns = tuple([CatalogColumn(name, kind, with_instants(kind)) for name, kind in types])
+        columns = result_columns(types, with_instants)
         changes = {index: json.dumps for index, column in enumerate(columns) if column.type == "json"}
         return DriverRows(columns, (row.values() for row in rows), changes)
 

@@ -12,13 +12,12 @@ import clickhouse_connect
 from clickhouse_connect.driver.exceptions import OperationalError, StreamFailureError
 from urllib3 import Timeout
 
-from grainwise.catalog.tables import Catalog, CatalogColumn
+from grainwise.catalog.tables import Catalog
 from grainwise.db.address import Address
 from grainwise.db.engine import Row
-from grainwise.db.introspection import build_catalog
+from grainwise.db.introspection import build_catalog, result_columns
 from grainwise.db.servers.server import Server
 from grainwise.db.servers.session import GRACE_SECONDS, DriverRows, DriverSession
-from grainwise.db.types import abstract_type
 from grainwise.sql.dialects.clickhouse import SETTINGS
 from grainwise.sql.nodes import Table
 
@@ -111,7 +110,7 @@ class _Session(DriverSession):
             # A result without rows comes without columns too.
             described = self.client.query(f"DESCRIBE ({sql.rstrip('; ')}\n)", settings=settings)
             types = [row[:2] for row in described.result_rows]
-        columns = tuple([CatalogColumn(name, kind, abstract_type(kind)) for name, kind in types])
+        columns = result_columns(types)
         plain = (re.sub(r"(Nullable|LowCardinality)\(", "", kind).partition("(")[0].rstrip(")") for _, kind in types)
         changes = {index: _CHANGES[kind] for index, kind in enumerate(plain) if kind in _CHANGES}
         return DriverRows(columns, _rows(stream), changes)

@@ -14,13 +14,13 @@ import httpx2
 from databricks import sql as driver
 from databricks.sql.exc import InterfaceError, OperationalError
 
-from grainwise.catalog.tables import Catalog, CatalogColumn
+from grainwise.catalog.tables import Catalog
 from grainwise.db.address import Address
 from grainwise.db.engine import Row
-from grainwise.db.introspection import build_catalog
+from grainwise.db.introspection import build_catalog, result_columns
 from grainwise.db.servers.session import DriverRows, DriverSession
 from grainwise.db.servers.warehouse import Warehouse, fetched, values
-from grainwise.db.types import abstract_type, with_instants
+from grainwise.db.types import with_instants
 from grainwise.problems import Error
 from grainwise.sql.nodes import Table
 
@@ -154,9 +154,9 @@ class _Session(DriverSession):
     def execute(self, sql: str, timeout: float | None) -> DriverRows:
         self.cursor.execute(sql)
         # A timestamp is called that with a zone or without.
-        columns = [CatalogColumn(name, kind, abstract_type(kind)) for name, kind, *_ in self.cursor.description]
+        columns = result_columns((name, kind) for name, kind, *_ in self.cursor.description)
         arrays = {index: _as_list for index, column in enumerate(columns) if column.sql_type == "array"}
-        return DriverRows(tuple(columns), fetched(self.cursor), arrays)
+        return DriverRows(columns, fetched(self.cursor), arrays)
 
     def cancel(self) -> None:
         self.cursor.cancel()

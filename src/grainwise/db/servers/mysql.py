@@ -10,10 +10,10 @@ import pymysql
 from pymysql.constants import FIELD_TYPE
 from pymysql.cursors import SSCursor
 
-from grainwise.catalog.tables import Catalog, CatalogColumn, CatalogTable, UniqueKey
+from grainwise.catalog.tables import Catalog, CatalogTable, UniqueKey
 from grainwise.db.address import Address
 from grainwise.db.engine import Row, Snapshot
-from grainwise.db.introspection import build_catalog
+from grainwise.db.introspection import build_catalog, result_columns
 from grainwise.db.servers.server import Server, bracketed
 from grainwise.db.servers.session import GRACE_SECONDS, DriverRows, DriverSession, shut_down
 from grainwise.db.types import time_of_day, with_instants
@@ -161,7 +161,7 @@ class _Session(DriverSession):
         self.cursor.execute(sql)
         codes = [(name, code) for name, code, *_ in self.cursor.description or ()]
         kinds = [(name, _TYPES.get(code, "text")) for name, code in codes]
-        columns = tuple([CatalogColumn(name, kind, with_instants(kind)) for name, kind in kinds])
+        columns = result_columns(kinds, with_instants)
         return DriverRows(
             columns, self._rows(), {n: _CHANGES[code] for n, (_, code) in enumerate(codes) if code in _CHANGES}
         )

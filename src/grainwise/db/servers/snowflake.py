@@ -10,13 +10,12 @@ import snowflake.connector
 from snowflake.connector.constants import FIELD_ID_TO_NAME
 from snowflake.connector.errors import InterfaceError, OperationalError
 
-from grainwise.catalog.tables import Catalog, CatalogColumn
+from grainwise.catalog.tables import Catalog
 from grainwise.db.address import Address
 from grainwise.db.engine import Row
-from grainwise.db.introspection import build_catalog
+from grainwise.db.introspection import build_catalog, result_columns
 from grainwise.db.servers.session import GRACE_SECONDS, DriverRows, DriverSession
 from grainwise.db.servers.warehouse import Warehouse, fetched
-from grainwise.db.types import abstract_type
 from grainwise.problems import Error
 from grainwise.sql.nodes import Table
 
@@ -135,9 +134,7 @@ class _Session(DriverSession):
             (column.name, f"NUMBER({column.precision}, {column.scale})" if name == "FIXED" else name)
             for column, name in zip(cursor.description, names, strict=True)
         ]
-        return DriverRows(
-            tuple([CatalogColumn(name, kind, abstract_type(kind)) for name, kind in types]), fetched(cursor)
-        )
+        return DriverRows(result_columns(types), fetched(cursor))
 
     def cancel(self) -> None:
         self.connection.cursor().execute(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({self.connection.session_id:d})")

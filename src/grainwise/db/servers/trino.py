@@ -10,12 +10,11 @@ from trino import dbapi
 from trino.auth import BasicAuthentication, JWTAuthentication
 from trino.exceptions import TrinoQueryError
 
-from grainwise.catalog.tables import Catalog, CatalogColumn
+from grainwise.catalog.tables import Catalog
 from grainwise.db.address import Address
-from grainwise.db.introspection import build_catalog
+from grainwise.db.introspection import build_catalog, result_columns
 from grainwise.db.servers.session import DriverRows, DriverSession
 from grainwise.db.servers.warehouse import Warehouse, fetched
-from grainwise.db.types import abstract_type
 from grainwise.problems import Error
 from grainwise.sql.nodes import Table
 
@@ -84,7 +83,7 @@ class _Session(DriverSession):
     def execute(self, sql: str, timeout: float | None) -> DriverRows:
         self.cursor = self.connection.cursor()
         self.cursor.execute(sql.rstrip("; \t\r\n"))
-        columns = tuple([CatalogColumn(name, kind, abstract_type(kind)) for name, kind, *_ in self.cursor.description])
+        columns = result_columns((name, kind) for name, kind, *_ in self.cursor.description)
         changes = {n: _in_utc for n, column in enumerate(columns) if column.type == "timestamp_tz"}
         return DriverRows(columns, fetched(self.cursor), changes)
 
