@@ -26,7 +26,7 @@ def replacing(path: Path, draft: Path) -> Iterator[Path]:
 
 def replace_file(path: Path, data: bytes, drafts: Path | None = None) -> None:
     """The draft is written in the folder `drafts`, or else beside `path`."""
-    with replacing(path, (drafts or path.parent) / DRAFTS.replace("*", os.urandom(8).hex())) as draft:
+    with replacing(path, _draft_in(drafts or path.parent)) as draft:
         draft.write_bytes(data)
 
 
@@ -35,6 +35,10 @@ def rewrite_text(path: Path, text: str) -> None:
     path = path.resolve()
     if b"\r\n" in path.read_bytes():
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    with replacing(path, path.with_name(DRAFTS.replace("*", os.urandom(8).hex()))) as draft:
+    with replacing(path, _draft_in(path.parent)) as draft:
         draft.write_bytes(text.encode(errors="replace"))
         shutil.copymode(path, draft)
+
+
+def _draft_in(folder: Path) -> Path:
+    return folder / DRAFTS.replace("*", os.urandom(8).hex())

@@ -19,10 +19,10 @@ import duckdb
 from grainwise.catalog.tables import Caveat
 from grainwise.db.files.cell_formats import MISSING
 from grainwise.db.files.cells import Cells
+from grainwise.db.files.faults import empty_file
 from grainwise.db.files.stated import stated_for
 from grainwise.db.files.text import copy_as_utf8
 from grainwise.db.files.titles_and_totals import is_figure, trim_margins
-from grainwise.problems import Error
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.quoting import output_names, quote_text
 
@@ -195,7 +195,7 @@ def _first_row(rows: list[list[str]]) -> int:
     """Where the table starts, below any titles, export details and group names."""
     filled = [(at, row, sum(map(bool, row))) for at, row in enumerate(rows) if any(row)]
     if not filled:
-        raise Error.of("FILE_NOT_READABLE", "It is empty, so it has no header.", "Export it again, or remove it.")
+        raise empty_file()
     width = Counter(len(row) for _, row, _ in reversed(filled)).most_common(1)[0][0]
     wide = sum(count > 1 for _, _, count in filled) >= sum(count == 1 for _, _, count in filled[:10]) / 4
 

@@ -39,3 +39,7 @@ def fault_of(error: Error | duckdb.Error) -> str:
             return words.format(*found.groups())
     cause = re.split(" Possible | Try ", first_lines(error))[0].partition("Error: ")[2]
     return f"Its values do not make a table ({cause}). Export it again, with one kind of value in each column."
+
+
+def empty_file() -> Error:
+    return Error.of("FILE_NOT_READABLE", "It is empty, so it has no header.", "Export it again, or remove it.")

@@ -19,6 +19,7 @@ from grainwise import limits
 from grainwise.catalog.tables import Caveat
 from grainwise.db.files.cells import Cells
 from grainwise.db.files.csv import read_cells
+from grainwise.db.files.faults import empty_file
 from grainwise.db.files.sheet_looks import looks_of
 from grainwise.db.files.still_written import at_rest
 from grainwise.problems import Error
@@ -37,7 +38,7 @@ def sheet_names(path: Path) -> list[str]:
     if _has_data_model(path) and not (found and _is_filled(path, found[0])):
         raise Error.of("FILE_NOT_READABLE", f"Its sheets are empty. {_DATA_MODEL}")
     if not found:
-        raise Error.of("FILE_NOT_READABLE", "It is empty, so it has no header.", "Export it again, or remove it.")
+        raise empty_file()
     return found
 
 
