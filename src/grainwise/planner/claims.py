@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from grainwise.catalog.graph import Link
 from grainwise.model.elements import OwnGrain, SemanticModel
 from grainwise.planner.reach.join_keys import ends_after
-from grainwise.planner.reach.routes import Router
+from grainwise.planner.reach.routes import Home, Router
 from grainwise.sql.aggregates import Aggregate
 from grainwise.sql.dates import extract
 from grainwise.sql.nodes import (
@@ -108,14 +108,14 @@ def claim_of(model: SemanticModel, link: Link, where: tuple[Expr, ...] = ()) -> 
 def find_overlap(model: SemanticModel, claim: Claim, name: str) -> Statement:
     """At most one row: a key, the start and the end of one of its periods, and the start of another within that."""
     owner = model.objects[claim.object]
-    home = Router(model, model.graph, (), ())[claim.object]
+    home = _home(model, claim.object)
     *keys, start, end = home.at((), owner.stored((*claim.columns, str(claim.valid_to))))
     # As the join does, these compare keys as they are stored.
     keys = [replace(key, type="unknown") if type(key) is Col and key.type != "date" else key for key in keys]
     following = over(Call("lead", (start, ONE), start.type), keys, [sort(start)])
     columns = tuple([(value, f"key_{n}") for n, value in enumerate((*keys, start, end, following), 1)])
     can_match = (*(test("is_not_null", key) for key in (*keys, start)), ends_after(end, start))
-    periods = Select(columns, From(owner.table, home.root), where=can_match)
+    periods = Select(columns, _rows(home), where=can_match)
     read = tuple([(Col(name, column, value.type), column) for value, column in columns])
     overlaps = test("is_not_null", read[-1][0]), ends_after(read[-2][0], read[-1][0])
     return Statement(((name, periods),), Select(read, From(name, name), where=overlaps, limit=1))
@@ -124,9 +124,9 @@ def find_overlap(model: SemanticModel, claim: Claim, name: str) -> Statement:
 def find_repeat(model: SemanticModel, claim: Claim) -> Select:
     """At most one row: a key that repeats, and how often."""
     owner = model.objects[claim.object]
-    home = Router(model, model.graph, (), ())[claim.object]
+    home = _home(model, claim.object)
     keys = home.at((), owner.stored(claim.columns))
-    rows = From(owner.table, home.root)
+    rows = _rows(home)
     return repeated_key(rows, keys, home.at((), claim.where), "value" if claim.identifies else "ignored")
 
 
@@ -143,31 +143,31 @@ def find_against(model: SemanticModel, claim: CalendarClaim) -> Select:
 
 def _find_broken_period(model: SemanticModel, grain: OwnGrain) -> Select:
     """At most one row: labels whose days have a gap, as a period's number does without its year."""
-    home = Router(model, model.graph, (), ())[grain.object]
+    home = _home(model, grain.object)
     day, *labels = home.at((), (grain.day, *grain.labels))
-    extent = Call("date_diff", (Call("min", (day,), "date"), Call("max", (day,), "date")), "int", "day")
+    extent = _extent(day)
     columns = tuple([(label, f"key_{n}") for n, label in enumerate(labels, 1)])
     known = tuple([test("is_not_null", label) for label in labels])
-    source = From(model.objects[grain.object].table, home.root)
+    source = _rows(home)
     return Select(columns, source, (), known, len(labels), (test(">=", extent, COUNT_ROWS),), limit=1)
 
 
 def _find_other_year(model: SemanticModel, claim: YearOfDate) -> Select:
     """One row if, on most days, the table's year is more than one away from its date's."""
-    home = Router(model, model.graph, (), ())[claim.object]
+    home = _home(model, claim.object)
     date, year = home.at((), (claim.date, claim.year))
     apart = Call("abs", (Call("-", (year, extract("year", date)), "int"),), "int")
     # A calendar often has a row for "unknown", so most rows decide.
     others = Call("count", (when(test(">", apart, ONE), ONE),), "int")
     having = (test(">", Call("+", (others, others), "int"), COUNT_ROWS),)
-    return Select(((COUNT_ROWS, "days"),), From(model.objects[claim.object].table, home.root), having=having)
+    return Select(((COUNT_ROWS, "days"),), _rows(home), having=having)
 
 
 def _find_calendar(model: SemanticModel, claim: NoCalendar) -> Select:
     """One row if the table holds each day once, with no gap: for a year, or with a column that is part of the date."""
-    home = Router(model, model.graph, (), ())[claim.object]
+    home = _home(model, claim.object)
     date, column = home.at((), (claim.date, claim.column))
-    extent = Call("date_diff", (Call("min", (date,), "date"), Call("max", (date,), "date")), "int", "day")
+    extent = _extent(date)
     signs = [test(">=", COUNT_ROWS, _DAYS_IN_A_CALENDAR)]
     if column.type == "int":
         is_year = test("=", column, extract("year", date))
@@ -178,14 +178,28 @@ def _find_calendar(model: SemanticModel, claim: NoCalendar) -> Select:
         test(">", COUNT_ROWS, ONE),
         any_of(signs),
     )
-    return Select(((COUNT_ROWS, "days"),), From(model.objects[claim.object].table, home.root), having=having)
+    return Select(((COUNT_ROWS, "days"),), _rows(home), having=having)
 
 
 def _find_split_period(model: SemanticModel, claim: WholePeriods) -> Select:
     """At most one row: a period in which the value changes."""
-    home = Router(model, model.graph, (), ())[claim.object]
+    home = _home(model, claim.object)
     date, value = home.at((), (claim.date, claim.value))
     several = test(">", Aggregate("count", (value,), distinct=True).call(), ONE)
     period = model.calendar.trunc(date, claim.grain)
-    source = From(model.objects[claim.object].table, home.root)
+    source = _rows(home)
     return Select(((period, "period"),), source, group=1, having=(several,), limit=1)
+
+
+def _home(model: SemanticModel, name: str) -> Home:
+    """An object on its own, outside any query."""
+    return Router(model, model.graph, (), ())[name]
+
+
+def _rows(home: Home) -> From:
+    return From(home.model.objects[home.name].table, home.root)
+
+
+def _extent(day: Expr) -> Expr:
+    """The number of days from the first to the last."""
+    return Call("date_diff", (Call("min", (day,), "date"), Call("max", (day,), "date")), "int", "day")
