@@ -134,6 +134,11 @@ def finer(block: Block, groups: Iterable[Expr], where: tuple[Expr, ...]) -> Bloc
     return Block(tuple(keys.values()), block.home, tuple(keys), where, (), block.required, lifted=block.lifted)
 
 
+def required_by(home: Home, block: Block) -> frozenset[str]:
+    """The aliases whose `required` joins drop rows of the block."""
+    return block.required | home.required(*block.groups, *block.where)
+
+
 def groups_of(home: Home, block: Block) -> Groups:
     """What can be told from the keys of `block`."""
     columns = {}

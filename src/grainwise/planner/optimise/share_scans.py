@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from grainwise.planner.lower.blocks import Blocks
-from grainwise.planner.optimise.derive import Groups, can_merge, finer, groups_of, merge_cells
+from grainwise.planner.optimise.derive import Groups, can_merge, finer, groups_of, merge_cells, required_by
 from grainwise.planner.plan import Block, Derived, Followed, Related, Scalar
 from grainwise.planner.reach.routes import Home
 from grainwise.planner.time.periods import all_go_by
@@ -47,7 +47,7 @@ def share_scans(blocks: Blocks, used: list[Block]) -> dict[Block, Derived]:
         if not (block.fan_out or block.lifted or is_probe) and (member := _member(home, block)):
             # A row is in one group of an up field, but may be in several of a down field: those must be the same.
             fixed = [e for e in (*block.groups, *block.where) if _is_semi_join(e) or not home.is_up(e)]
-            required = block.required | home.required(*block.groups, *block.where)
+            required = required_by(home, block)
             families.setdefault((block.home, frozenset(fixed), required), []).append(member)
     derived: dict[Block, Derived] = {}
     for members in families.values():

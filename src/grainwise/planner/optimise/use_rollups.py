@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from grainwise.planner.hints import Hints
 from grainwise.planner.lower.blocks import Blocks
-from grainwise.planner.optimise.derive import Groups, merged
+from grainwise.planner.optimise.derive import Groups, merged, required_by
 from grainwise.planner.plan import Block, Cell, Derived
-from grainwise.planner.preaggregates.contents import ALIAS, Contents, contents_of, pinned_child, required_by
+from grainwise.planner.preaggregates.contents import ALIAS, Contents, contents_of, pinned_child
 from grainwise.planner.reach.routes import Home
 from grainwise.sql.nodes import ZERO, Call, Col, Expr, Table, find, walk
 

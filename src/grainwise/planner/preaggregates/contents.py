@@ -61,11 +61,6 @@ def states_of(aggregate: Call) -> list[Call]:
     return needed
 
 
-def required_by(home: Home, block: Block) -> frozenset[str]:
-    """The aliases whose `required` joins drop rows of the block."""
-    return block.required | home.required(*block.groups, *block.where)
-
-
 def pinned_child(home: Home, condition: Expr) -> Expr | None:
     """The children's field that `condition` sets to one value. The rows that pass are those of its one group."""
     if type(condition) is Call and condition.fn == "=" and type(condition.args[1]) is Lit:

@@ -11,9 +11,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from grainwise.planner.lower.blocks import Blocks
-from grainwise.planner.optimise.derive import Groups
+from grainwise.planner.optimise.derive import Groups, required_by
 from grainwise.planner.plan import Block, Cell
-from grainwise.planner.preaggregates.contents import pinned_child, required_by, states_of
+from grainwise.planner.preaggregates.contents import pinned_child, states_of
 from grainwise.planner.reach.routes import Home
 from grainwise.planner.time.periods import base_date
 from grainwise.sql.dates import Calendar

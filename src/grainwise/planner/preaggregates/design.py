@@ -9,9 +9,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grainwise.catalog.graph import Route
-from grainwise.planner.optimise.derive import finer
+from grainwise.planner.optimise.derive import finer, required_by
 from grainwise.planner.plan import Block
-from grainwise.planner.preaggregates.contents import Contents, required_by
+from grainwise.planner.preaggregates.contents import Contents
 from grainwise.planner.preaggregates.demand import Demand, day_of, tells
 from grainwise.planner.reach.routes import Home
 from grainwise.sql.nodes import DATED, Call, Col, Expr, find

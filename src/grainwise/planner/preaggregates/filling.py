@@ -12,8 +12,9 @@ from grainwise.planner.emit.writer import Writer
 from grainwise.planner.hints import Hints
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.measure_columns import per_row
+from grainwise.planner.optimise.derive import required_by
 from grainwise.planner.plan import Frame, Section, key
-from grainwise.planner.preaggregates.contents import Contents, contents_of, required_by
+from grainwise.planner.preaggregates.contents import Contents, contents_of
 from grainwise.planner.reach.routes import Home, Router
 from grainwise.planner.set_parameters import Setter
 from grainwise.planner.stages import optimise_and_emit
