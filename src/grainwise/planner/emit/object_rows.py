@@ -111,9 +111,7 @@ def _has_parent(writer: Writer, link: Link, asking: frozenset[object]) -> Member
     writer.claims.setdefault(
         Claim(link.target, link.columns_to, met_by=(link.source, link.columns_from)), Step.along(link)
     )
-    names = tuple(f"key_{n}" for n in range(1, len(far) + 1))
-    select = Select(tuple(zip(far, names, strict=True)), From(stored_rows(writer, link.target, asking), "parent"))
-    return Member(near, writer.add(f"visible {link.target} keys", select).alias, names)
+    return _among_visible(writer, link, near, far, stored_rows(writer, link.target, asking))
 
 
 def _has_period(writer: Writer, link: Link, asking: frozenset[object]) -> Member:
@@ -122,9 +120,16 @@ def _has_period(writer: Writer, link: Link, asking: frozenset[object]) -> Member
     children = From(_all_rows(writer, writer.model.objects[link.source], asking), "own")
     found = period_rows(writer, link, Select(tuple([(key, "") for key in near]), children), asking)
     *keys, start = _keys(writer.model, link, "own", "parent")[1]
-    columns = tuple([(key, f"key_{n}") for n, key in enumerate((*keys, Col("parent", MOMENT, start.type)), 1)])
-    visible = writer.add(f"visible {link.target} keys", Select(columns, From(found, "parent")))
-    return Member(near, visible.alias, tuple([name for _, name in columns]))
+    return _among_visible(writer, link, near, (*keys, Col("parent", MOMENT, start.type)), found)
+
+
+def _among_visible(
+    writer: Writer, link: Link, near: tuple[Expr, ...], far: tuple[Expr, ...], rows: Table | str
+) -> Member:
+    """The test that `near` are among the keys `far` of the target's visible `rows`, which are read as "parent"."""
+    names = tuple([f"key_{n}" for n in range(1, len(far) + 1)])
+    select = Select(tuple(zip(far, names, strict=True)), From(rows, "parent"))
+    return Member(near, writer.add(f"visible {link.target} keys", select).alias, names)
 
 
 def period_rows(
@@ -142,11 +147,8 @@ def period_rows(
         # A period that the caller may not see still ends the one before it.
         rows = with_next_starts(writer, link, _all_rows(writer, parent, asking), far)
         if writer.model.identities[parent.name] in writer.model.visible:
-            names = tuple([f"key_{n}" for n in range(1, len(far) + 1)])
-            keys = writer.add(
-                f"visible {parent.name} keys", Select(tuple(zip(far, names, strict=True)), From(visible, "parent"))
-            )
-            select = Select(((STAR, ""),), From(rows, "parent"), where=(Member(far, keys.alias, names),))
+            is_visible = _among_visible(writer, link, far, far, visible)
+            select = Select(((STAR, ""),), From(rows, "parent"), where=(is_visible,))
             rows = writer.add(f"visible {parent.name} periods", select).alias
     return at_moments(writer, link, rows, far, end, asked) if asked else rows
 
