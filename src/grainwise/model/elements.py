@@ -530,6 +530,11 @@ def objects_read(*exprs: Expr) -> list[str]:
     return list({column.place[0].object: None for column in find(Field, *exprs)})
 
 
+def values_read(model: SemanticModel, *exprs: Expr) -> list[Value]:
+    """The measures and metrics that `exprs` name."""
+    return [model.values[ref.name] for ref in find(Ref, *exprs)]
+
+
 def nodes_under(model: SemanticModel, exprs: Iterable[Expr], read: Callable[[Value], list[Expr]]) -> Iterator[Expr]:
     """The nodes of `exprs`, and of the look-ups and values in them at any depth. `read` gives a value's expressions."""
     pending = list(exprs)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grainwise import limits
-from grainwise.model.elements import DataObject, Metric, Ref, Value
+from grainwise.model.elements import DataObject, Metric, Ref, Value, values_read
 from grainwise.model.query_objects import query_of
 from grainwise.planner.budget import within
 from grainwise.planner.cell_rows import cell_rows
@@ -25,7 +25,7 @@ from grainwise.planner.reach.sections import lay_out, plan_warnings
 from grainwise.planner.resolve.request import Request, resolve
 from grainwise.planner.stages import optimise_and_emit
 from grainwise.problems import Error, Problem
-from grainwise.sql.nodes import COUNT_ROWS, TRUE, Col, Expr, From, Select, all_of, any_of, find, pad, rewrite, test
+from grainwise.sql.nodes import COUNT_ROWS, TRUE, Col, Expr, From, Select, all_of, any_of, pad, rewrite, test
 from grainwise.sql.types import literal
 
 
@@ -138,5 +138,5 @@ def _lowered(lowering: Lowering, tests: list[Expr], context: Context, present: l
 
 
 def _reads_window(request: Request, condition: Expr) -> bool:
-    values = (request.model.values[ref.name] for ref in find(Ref, condition))
+    values = values_read(request.model, condition)
     return any(isinstance(value, Metric) and "window" in value.kinds for value in values)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from grainwise.model.elements import Measure, Ref, SemanticModel, Value
+from grainwise.model.elements import Measure, Ref, SemanticModel, Value, values_read
 from grainwise.planner.emit.from_clause import named
 from grainwise.planner.emit.merge import Merger
 from grainwise.planner.emit.writer import Writer
@@ -167,7 +167,7 @@ def _is_amount(model: SemanticModel, value: Value) -> bool:
         or (comparison and comparison.comparison in ("ratio", "percentChange"))
     ):
         return False
-    inputs = [model.values[ref.name] for ref in find(Ref, value.input)]
+    inputs = values_read(model, value.input)
     return all(other.type == "int" or _is_amount(model, other) for other in inputs)
 
 

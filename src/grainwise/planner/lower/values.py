@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from grainwise import limits
-from grainwise.model.elements import Measure, Metric, Ref, Value
+from grainwise.model.elements import Measure, Metric, Ref, Value, values_read
 from grainwise.planner.budget import within
 from grainwise.planner.hints import Hints
 from grainwise.planner.lower.blocks import Blocks
@@ -36,21 +36,7 @@ from grainwise.planner.time.metric_date import (
 from grainwise.problems import Error, listed
 from grainwise.sql.aggregates import Aggregate
 from grainwise.sql.functions import arithmetic, divide
-from grainwise.sql.nodes import (
-    DATED,
-    FALSE,
-    NULL,
-    ONE,
-    ZERO,
-    Call,
-    Expr,
-    all_of,
-    any_of,
-    find,
-    not_distinct,
-    rewrite,
-    when,
-)
+from grainwise.sql.nodes import DATED, FALSE, NULL, ONE, ZERO, Call, Expr, all_of, any_of, not_distinct, rewrite, when
 from grainwise.sql.operators import fn_named
 from grainwise.sql.types import literal
 
@@ -117,7 +103,7 @@ class Lowering:
         within(self._work, limits.PLANNED_VALUES, "values")
 
     def inputs(self, metric: Metric) -> list[Value]:
-        return [self.model.values[ref.name] for ref in find(Ref, metric.input or NULL)]
+        return values_read(self.model, metric.input or NULL)
 
     # The rows of a result
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from grainwise.model.elements import Measure, Metric, Ref, SemanticModel, Value, objects_read
+from grainwise.model.elements import Measure, Metric, SemanticModel, Value, objects_read, values_read
 from grainwise.planner.reach.aliases import Aliases
 from grainwise.planner.reach.routes import Router
 from grainwise.planner.resolve.request import Request, dim_of
 from grainwise.planner.time.periods import base_date, goes_by
 from grainwise.sql.dates import Calendar
-from grainwise.sql.nodes import DATED, Expr, find
+from grainwise.sql.nodes import DATED, Expr
 
 Wish = tuple[str, frozenset[tuple[str, str]]]
 """A home, and its dimensions, each with a grain or ""."""
@@ -42,8 +42,7 @@ def _with_inputs(model: SemanticModel, values: Iterable[Value]) -> Iterator[Valu
     for value in values:
         yield value
         if isinstance(value, Metric):
-            read = find(Ref, *value.exprs)
-            yield from _with_inputs(model, [model.values[ref.name] for ref in read])
+            yield from _with_inputs(model, values_read(model, *value.exprs))
 
 
 def _dimensions(request: Request, measure: Measure, values: list[Value]) -> frozenset[tuple[str, str]] | None:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from grainwise.catalog.graph import Graph, Link
-from grainwise.model.elements import Condition, Field, Measure, Ref, SemanticModel, Value
+from grainwise.model.elements import Condition, Field, Measure, SemanticModel, Value, values_read
 from grainwise.planner.resolve.request import Request
 from grainwise.problems import Error, listed
 from grainwise.sql.nodes import NULL, Expr, find, test
@@ -88,8 +88,8 @@ def _value_paths(model: SemanticModel, value: Value) -> Iterator[Path]:
         yield (value.home,)
         yield from _read(value.aggregate.call(), *value.filters)
         return
-    for ref in find(Ref, value.input or NULL):
-        yield from _value_paths(model, model.values[ref.name])
+    for each in values_read(model, value.input or NULL):
+        yield from _value_paths(model, each)
 
 
 def _read(*exprs: Expr) -> Iterator[Path]:

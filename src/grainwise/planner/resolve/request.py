@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from grainwise import limits
 from grainwise.catalog.graph import Graph, Link
 from grainwise.model.dimensions import at_grain, split_grain
-from grainwise.model.elements import Condition, Ref, SemanticModel, Value
+from grainwise.model.elements import Condition, Ref, SemanticModel, Value, values_read
 from grainwise.model.query import Coalesce, Filter, FilterLeaf, Order, Query
 from grainwise.model.report import Report, TooManyProblems
 from grainwise.planner.forms import Form, Margins
@@ -20,7 +20,7 @@ from grainwise.planner.plan import Dim, Grain, key
 from grainwise.planner.resolve.filters import combine, leaf_test, where_conditions
 from grainwise.problems import Error, Keys, unknown
 from grainwise.sql.dates import SUB_DAY
-from grainwise.sql.nodes import TRUE, Call, Expr, conjuncts, find, sort
+from grainwise.sql.nodes import TRUE, Call, Expr, conjuncts, sort
 
 
 class Request(Struct):
@@ -140,7 +140,7 @@ class _Resolver:
         for index, order in enumerate(query.order_by if selection_is_whole else ()):
             with report.at("orderBy", index, "field"):
                 request.order.append(sort(self.sort_key(order), order.direction == "desc", order.nulls == "first"))
-        hidden = [self.model.values[ref.name] for ref in find(Ref, *request.having, *request.order)]
+        hidden = values_read(self.model, *request.having, *request.order)
         request.values = list(dict.fromkeys(request.selected + hidden))
 
     def check_mode(self) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from grainwise.model.elements import Metric, Ref, SemanticModel, Value
+from grainwise.model.elements import Metric, Ref, SemanticModel, Value, values_read
 from grainwise.model.schema import ByDate
 from grainwise.planner.plan import Dim
 from grainwise.planner.reach.routes import Home, Router
@@ -35,7 +35,7 @@ def _depends(model: SemanticModel, value: Value) -> bool:
         return False
     if value.spec.by_date or value.spec.any_date:
         return True
-    return any(_depends(model, model.values[ref.name]) for ref in find(Ref, value.input or NULL))
+    return any(_depends(model, each) for each in values_read(model, value.input or NULL))
 
 
 class _Settling:
