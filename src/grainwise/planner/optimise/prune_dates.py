@@ -7,14 +7,10 @@ After:  WHERE DATE_TRUNC('year', day) = '2024-01-01' AND day >= '2024-01-01' AND
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import date as Date
 
 from grainwise.planner.reach.routes import Home
-from grainwise.planner.time.periods import bounds, later, typed
-from grainwise.sql.nodes import DATED, Call, Col, Expr, find, test
-from grainwise.sql.types import literal
-
-_END = literal(Date.max)
+from grainwise.planner.time.periods import day_range
+from grainwise.sql.nodes import DATED, Call, Col, Expr, find
 
 
 def prune_dates(home: Home, where: tuple[Expr, ...]) -> Iterator[Expr]:
@@ -24,8 +20,4 @@ def prune_dates(home: Home, where: tuple[Expr, ...]) -> Iterator[Expr]:
         if len(columns) != 1 or (date := columns[0]).type not in DATED or date in condition.args:
             continue
         if date.table in home.routes and isinstance(condition, Call):
-            first, last = bounds(condition, date)
-            if first:
-                yield test(">=", date, typed(first, date.type))
-            if last and last != _END:
-                yield test("<", date, typed(later(last, 1, "day"), date.type))
+            yield from day_range(condition, date)

@@ -32,12 +32,11 @@ from grainwise.planner.time.periods import (
     cut_to,
     date_dims,
     date_filters,
+    day_range,
     finest,
     goes_by,
     keeps_periods,
-    later,
     step_of,
-    typed,
 )
 from grainwise.planner.time.shifts import Mover, moves_of, window_start
 from grainwise.planner.time.spans import End
@@ -198,10 +197,6 @@ def _by_whole_days(condition: Condition, date: Expr) -> Condition:
     for part in conjuncts(condition.expr):
         if goes_by(part, date, "day"):
             parts.append(part)
-            continue
-        first, last = bounds(part, date)
-        if first:
-            parts.append(test(">=", date, typed(first, date.type)))
-        if last:
-            parts.append(test("<", date, typed(later(last, 1, "day"), date.type)))
+        else:
+            parts += day_range(part, date)
     return replace(condition, expr=all_of(parts))

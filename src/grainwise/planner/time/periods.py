@@ -17,6 +17,7 @@ from grainwise.sql.types import cast, literal
 
 Bounds = tuple[Expr | None, Expr | None]
 """A first and a last day, each None if there is no such limit."""
+_LAST_DAY = literal(Date.max)
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "<>": "="}
 
 
@@ -224,6 +225,17 @@ def bounds(condition: Expr, date: Expr) -> Bounds:
     if condition.fn == "and":
         return _tightest("greatest", firsts), _tightest("least", lasts)
     return extreme("least", firsts), extreme("greatest", lasts)
+
+
+def day_range(condition: Expr, date: Expr) -> list[Expr]:
+    """`bounds` as tests of `date` itself, which pass each of those days whole."""
+    first, last = bounds(condition, date)
+    tests: list[Expr] = []
+    if first:
+        tests.append(test(">=", date, typed(first, date.type)))
+    if last and last != _LAST_DAY:
+        tests.append(test("<", date, typed(later(last, 1, "day"), date.type)))
+    return tests
 
 
 def _tightest(fn: str, limits: Iterable[Expr | None]) -> Expr | None:
