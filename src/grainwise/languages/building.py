@@ -14,6 +14,7 @@ from grainwise.languages.expressions import Untranslatable, parse_text, translat
 from grainwise.model.document import Document
 from grainwise.model.elements import SemanticModel
 from grainwise.model.loading import is_model_name, load, normal_name
+from grainwise.names.unused import unused
 from grainwise.problems import Error, Problem, warning
 
 Data = dict[str, Any]
@@ -258,15 +259,6 @@ def only_where(table: Table, columns: list[str]) -> Data:
     true = [{"dataType": "boolean", "valueBoolean": True}]
     filters = [{"column": {"dataObject": table.name, "column": column}, "values": true} for column in columns]
     return {"filters": filters} if filters else {}
-
-
-def unused(wish: str, *taken: Any, separator: str = " ") -> str:
-    name = wish
-    number = 1
-    while any(name in names for names in taken):
-        number += 1
-        name = f"{wish}{separator}{number}"
-    return name
 
 
 def _typed(kind: str) -> Data:

@@ -17,6 +17,7 @@ from grainwise.discovery.profile import Profile, Profiler, Stats
 from grainwise.discovery.uncounted_rows import Kept, kept_rows
 from grainwise.names import vocabulary as known
 from grainwise.names.prefixes import rows_of
+from grainwise.names.unused import unused
 from grainwise.names.words import (
     Words,
     column_words,
@@ -188,13 +189,12 @@ class Namespace:
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken = {name.lower() for name in taken}
 
+    def __contains__(self, name: object) -> bool:
+        return str(name).lower() in self._taken
+
     def claim(self, *choices: str) -> str:
         """The first choice that is free, else the last with a number."""
-        name = next((name for name in choices if name.lower() not in self._taken), choices[-1])
-        number = 1
-        while name.lower() in self._taken:
-            number += 1
-            name = f"{choices[-1]} {number}"
+        name = next((name for name in choices if name not in self), None) or unused(choices[-1], self)
         self._taken.add(name.lower())
         return name
 

@@ -8,11 +8,12 @@ from typing import Any
 
 from sqlglot import exp
 
-from grainwise.languages.building import Builder, Data, Table, Template, described, formula_over, only_where, unused
+from grainwise.languages.building import Builder, Data, Table, Template, described, formula_over, only_where
 from grainwise.languages.cube.access import MEMBERS, is_public
 from grainwise.languages.cube.project import Project
 from grainwise.languages.expressions import Untranslatable, unsupported
 from grainwise.model.expression_text import quoted
+from grainwise.names.unused import unused
 from grainwise.problems import listed
 
 _REFERENCE = re.compile(r"""(?<!\\)\{([^{}]*)\}(?:\.("[^"]+"|`[^`]+`|\w+))?""")

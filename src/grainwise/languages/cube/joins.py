@@ -8,10 +8,11 @@ from pydantic.alias_generators import to_snake
 from sqlglot import exp
 
 from grainwise.catalog.graph import distances
-from grainwise.languages.building import Builder, Data, Table, Template, parse_sql, unused
+from grainwise.languages.building import Builder, Data, Table, Template, parse_sql
 from grainwise.languages.cube.cubes import Cubes
 from grainwise.languages.expressions import Untranslatable
 from grainwise.languages.primary_joins import PrimaryJoins
+from grainwise.names.unused import unused
 from grainwise.sql.parsing import conjuncts
 
 _RELATIONSHIPS = {

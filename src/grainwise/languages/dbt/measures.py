@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from grainwise.languages.building import Builder, Data, only_where, unused
+from grainwise.languages.building import Builder, Data, only_where
 from grainwise.languages.dbt.dimensions import METRIC_TIME, own_dimension
 from grainwise.languages.dbt.manifest import AggregationParams, Measure, NonAdditive
 from grainwise.languages.dbt.objects import Node
 from grainwise.languages.expressions import Untranslatable
+from grainwise.names.unused import unused
 
 _AGGREGATIONS = {
     **{name: name for name in ("sum", "min", "max", "median", "count_distinct")},

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from grainwise import limits
-from grainwise.languages.building import Builder, Data, Table, described, formula_over, unused
+from grainwise.languages.building import Builder, Data, Table, described, formula_over
 from grainwise.languages.dbt.dimensions import own_dimension
 from grainwise.languages.dbt.filters import filter_column
 from grainwise.languages.dbt.manifest import (
@@ -24,6 +24,7 @@ from grainwise.languages.dbt.measures import Measures
 from grainwise.languages.dbt.objects import Node, Objects, time_of
 from grainwise.languages.dbt.timelines import GRAINS, Events, Move, Timelines, moves_by, offset_of, unit_of
 from grainwise.languages.expressions import Untranslatable
+from grainwise.names.unused import unused
 
 _PERIOD_AGGREGATIONS = {"first": "first", "last": "last", "average": "avg"}
 

@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from grainwise.languages.building import Builder, Data, Table, described, unused
+from grainwise.languages.building import Builder, Data, Table, described
 from grainwise.languages.dbt.manifest import Dimension, Element, Relation, SemanticModel
 from grainwise.languages.dbt.timelines import MOVED_TIME, is_sub_day
 from grainwise.languages.primary_joins import PrimaryJoins
+from grainwise.names.unused import unused
 from grainwise.sql.dates import GRAINS
 
 

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 from sqlglot import exp
 
-from grainwise.languages import building
 from grainwise.languages.expressions import Untranslatable, translate
+from grainwise.names.unused import unused as unused_name
 from grainwise.names.vocabulary import LIKELY_TYPES
 from grainwise.names.words import tokens
 from grainwise.problems import listed
@@ -124,7 +124,7 @@ def guess_type(name: str, is_time: bool = False) -> dict[str, str]:
 
 
 def unused(name: str, *taken: dict[str, Any]) -> str:
-    return building.unused(name, *taken, separator="_")
+    return unused_name(name, *taken, separator="_")
 
 
 def _like(name: str, names: Iterable[str]) -> str | None:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from grainwise.model.document import Document
 from grainwise.model.elements import Column, Dimension, Measure, SemanticModel
 from grainwise.model.schema import ColumnSpec, DimensionSpec, MeasureSpec
+from grainwise.names.unused import unused
 from grainwise.planner.forms import Form
 from grainwise.planner.reach.routes import Router
 from grainwise.problems import Error
@@ -87,12 +88,7 @@ class Subject:
         return InForm(Document.of({**kept, **query}).data, form=form)
 
     def _free(self, wish: str) -> str:
-        name = wish
-        number = 1
-        while name in self.model.dimensions or name in self.model.values:
-            number += 1
-            name = f"{wish} {number}"
-        return name
+        return unused(wish, self.model.dimensions, self.model.values)
 
     def _add_filters(self, model: SemanticModel, name: str, where: Where) -> None:
         if not where:
