@@ -44,7 +44,7 @@ OPERATORS = (
     "relative",
 )
 
-_PERIOD = re.compile(r"([0-9]{4})(?:-[Qq]([1-4])|-([0-9]{2}))?")
+
 _NUMBER = re.compile(r"[-+]?([0-9]{1,99}\.?[0-9]{0,99}|\.[0-9]{1,99})([eE][-+]?[0-9]{1,2})?")
 
 
@@ -123,7 +123,8 @@ class _Predicates:
             return test(fn_named(_LENGTHS[op]), Call("length", (as_text(field),), "int"), literal(value))
         if not isinstance(value, str | int | float | Decimal) or isinstance(value, bool):
             raise ValueError("the value must be text")
-        if field.type in DATED and _PERIOD.fullmatch(str(value)):
+        # Not every period: "2024-1" and "2024-03-15" can be meant as text.
+        if field.type in DATED and re.fullmatch(r"(?ai)\d{4}(-Q[1-4]|-\d\d)?", str(value)):
             raise ValueError(f"the period {value!r} works with comparisons, 'in' and 'between' only")
         if op in ("like", "ilike") and (len(str(value)) - len(str(value).rstrip("\\"))) % 2:
             raise ValueError("the pattern ends in a backslash that escapes nothing")
@@ -157,18 +158,11 @@ class _Predicates:
         """The range [start, end) that `value` names, if it names more than one of the field's values."""
         if self.field.type not in DATED or not isinstance(value, str | int):
             return None
-        text = str(value).strip()
-        if match := _PERIOD.fullmatch(text):
-            quarter = match[2]
-            month = match[3]
-            start = date(int(match[1]), int(quarter) * 3 - 2 if quarter else int(month or 1), 1)
-            unit = "quarter" if quarter else "month" if month else "year"
-        elif self.field.type != "date" and re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
-            # "Up to 15 February" includes that afternoon.
-            start = date.fromisoformat(text)
-            unit = "day"
-        else:
+        named = dates.period_named(str(value))
+        # A day is a period only of timestamps, where "up to 15 February" includes that afternoon.
+        if not named or (named[1] == "day" and self.field.type == "date"):
             return None
+        start, unit = named
         try:
             return self.moment(start), self.moment(dates.plus(start, 1, unit))
         except OverflowError:

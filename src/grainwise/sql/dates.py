@@ -5,6 +5,7 @@ Dialects know Monday weeks and calendar years. Other weeks and fiscal periods ar
 
 from __future__ import annotations
 
+import re
 from calendar import monthrange
 from datetime import MAXYEAR, MINYEAR, date, timedelta
 from typing import TypeVar
@@ -17,6 +18,7 @@ GRAINS = ("fiscal_year", "year", "fiscal_quarter", *UNITS[1:])
 SUB_DAY = frozenset({"hour", "minute", "second"})
 MONTHS = {"fiscal_year": 12, "year": 12, "fiscal_quarter": 3, "quarter": 3, "month": 1}
 TODAY = Call("current_date", (), "date")
+_PERIOD = re.compile(r"(\d{4})(?:[- ]?Q([1-4])|-W(\d\d?)|-(\d\d?)(?:-(\d\d?))?)?", re.IGNORECASE | re.ASCII)
 _Moment = TypeVar("_Moment", bound=date)
 
 
@@ -28,6 +30,29 @@ def plus(moment: _Moment, count: int, unit: str) -> _Moment:
     if not MINYEAR <= year <= MAXYEAR:
         raise OverflowError(f"year {year} is out of range")
     return moment.replace(year=year, month=month + 1, day=min(moment.day, monthrange(year, month + 1)[1]))
+
+
+def period_named(text: str) -> tuple[date, str] | None:
+    """The first day and the unit of a calendar period, or None for any other text.
+
+    >>> period_named("2024-Q2"), period_named("2024-W10")
+    ((datetime.date(2024, 4, 1), 'quarter'), (datetime.date(2024, 3, 4), 'week'))
+    """
+    found = _PERIOD.fullmatch(text.strip())
+    if not found:
+        return None
+    year = int(found[1])
+    quarter, week, month, day = found.groups()[1:]
+    try:
+        if quarter:
+            return date(year, int(quarter) * 3 - 2, 1), "quarter"
+        if week:
+            return date.fromisocalendar(year, int(week), 1), "week"
+        if day:
+            return date(year, int(month), int(day)), "day"
+        return (date(year, int(month), 1), "month") if month else (date(year, 1, 1), "year")
+    except ValueError:
+        return None
 
 
 def first_day(moment: _Moment, unit: str) -> _Moment:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from grainwise.problems import Error
-from grainwise.sql.dates import plus
+from grainwise.sql.dates import period_named, plus
 
 _DAY = timedelta(days=1)
-_CALENDAR = re.compile(r"(\d{4})(?:[- ]?Q([1-4])|-W(\d\d?)|-(\d\d?)(?:-(\d\d?))?)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -71,19 +69,8 @@ def read_period(text: str) -> Period:
 
 
 def _one(text: str) -> Period:
-    found = _CALENDAR.fullmatch(text.strip())
-    if not found or not 1000 < int(found[1]) < 9000:
+    named = period_named(text)
+    if not named or not 1000 < named[0].year < 9000:
         raise ValueError
-    year = int(found[1])
-    quarter, week, month, day = found.groups()[1:]
-    if quarter:
-        first, unit = date(year, int(quarter) * 3 - 2, 1), "quarter"
-    elif week:
-        first, unit = date.fromisocalendar(year, int(week), 1), "week"
-    elif day:
-        first, unit = date(year, int(month), int(day)), "day"
-    elif month:
-        first, unit = date(year, int(month), 1), "month"
-    else:
-        first, unit = date(year, 1, 1), "year"
+    first, unit = named
     return Period(first, plus(first, 1, unit) - _DAY)
