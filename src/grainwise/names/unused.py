@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 
-def unused(wish: str, *taken: Container[str], separator: str = " ") -> str:
+def unused(wish: str, *taken: Container[object], separator: str = " ") -> str:
     """
     >>> unused("Revenue", {"Revenue"}, {"Revenue 2"})
     'Revenue 3'
