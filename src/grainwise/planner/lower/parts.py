@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grainwise.model.elements import Measure, Metric, Ref, Value
+from grainwise.model.elements import Measure, Metric, Ref, Value, values_read
 from grainwise.planner.plan import Context
 from grainwise.planner.reach.routes import Router
 from grainwise.planner.resolve.request import Request
 from grainwise.planner.time.metric_date import is_timeless, shift_of, widening_of
 from grainwise.problems import Error, listed
-from grainwise.sql.nodes import NULL, find
+from grainwise.sql.nodes import NULL
 
 _SAME_OVER_PERIODS = {("sum", "sum"), ("sum", "count"), ("min", "min"), ("max", "max")}
 """Each `cumulativeType`, with the aggregates for which it gives what the window's rows give at once."""
@@ -24,7 +24,7 @@ def parts_of(request: Request, router: Router, value: Value, context: Context) -
     if isinstance(value, Measure):
         yield value, context
         return
-    inputs = [request.model.values[ref.name] for ref in find(Ref, value.input or NULL)]
+    inputs = values_read(request.model, value.input or NULL)
     for inner in _contexts(request, router, value, inputs, context):
         for each in inputs:
             yield from parts_of(request, router, each, inner)
