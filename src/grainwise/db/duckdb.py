@@ -124,6 +124,10 @@ class DuckDB(Engine):
         """The version, as of now."""
         return digest(*map(stamp, self.files()))
 
+    def version_of(self, table: CatalogTable) -> str | None:
+        """What changes with this table's rows alone. None where only the version of the whole source is known."""
+        return None
+
     def files(self) -> list[Path]:
         """The files that hold the data."""
         log = self.beside(".wal")

@@ -55,6 +55,9 @@ class Files(DuckDB):
         layout = layout_of(self.path)
         return digest([stamp_of(path) for path in layout.all_files], layout.skipped, all_stated())
 
+    def version_of(self, table: CatalogTable) -> str | None:
+        return self._origins[table.name].state
+
     def files(self) -> list[Path]:
         return layout_of(self.path).all_files
 
