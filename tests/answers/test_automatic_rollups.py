@@ -260,6 +260,33 @@ def test_a_changed_file_is_never_answered_from_the_old_rollup(tmp_path, ending):
         assert db.query(MODEL, chart()).rows != before
 
 
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+@pytest.mark.parametrize(("changed", "stays"), [("other", True), ("people", False)])
+def test_a_rollup_outlives_a_change_to_a_file_that_it_does_not_read(tmp_path, ending, changed, stays):
+    def write(name, select):
+        duckdb.connect().execute(f"COPY ({select}) TO '{tmp_path / name}.{ending}'")
+
+    write("sales", f"{SALES} LIMIT 500")
+    for name in ("people", "other"):
+        write(name, "SELECT i AS Buyer, i % 3 AS spent FROM range(50) t(i)")
+    model = with_buyers(MODEL, person({}, code="people"), {})
+    queries = [chart(by="Spent", Region=f"r{n}") for n in range(3)]
+    with every_rollup_pays(), grainwise.connect(tmp_path) as db:
+        assert served(db, queries, model) == [False, True, True]
+        write(changed, "SELECT i AS Buyer, i % 20 AS spent FROM range(50) t(i)")
+        assert served(db, queries, model) == [stays, True, True]
+
+
+def test_a_rollup_of_sql_goes_when_any_file_changes(tmp_path):
+    model = model_of({"sql": "SELECT * FROM sales WHERE buyer < (SELECT count(*) FROM other)"})
+    duckdb.connect().execute(f"COPY ({SALES} LIMIT 500) TO '{tmp_path / 'sales.csv'}'")
+    (tmp_path / "other.csv").write_text("n\n1\n2\n3\n")
+    with every_rollup_pays(), grainwise.connect(tmp_path) as db:
+        assert served(db, clicks(), model) == [False, True, True]
+        (tmp_path / "other.csv").write_text("n\n1\n2\n")
+        assert served(db, clicks(), model) == [False, True, True]
+
+
 def test_reading_a_live_sqlite_log_is_no_change_and_writing_it_is(tmp_path):
     path = tmp_path / "sales.db"
     with closing(sqlite3.connect(path, isolation_level=None)) as writer:

@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import NamedTuple
@@ -36,7 +37,7 @@ from grainwise.service.query.automatic.text_codes import Coded
 from grainwise.service.query.hints import hints_for
 from grainwise.service.source.claims import ClaimTests
 from grainwise.service.source.source import Source
-from grainwise.service.source.tables import Connected
+from grainwise.service.source.tables import Connected, stored_table
 from grainwise.service.source.volatility import may_collate, volatile_part
 from grainwise.sql.dialects import dialect_named
 from grainwise.sql.nodes import COUNT_ROWS, ONE, Call, Col, Expr, From, Lit, Select, Statement, Table, find, walk
@@ -56,7 +57,10 @@ class Stored:
     model: str
     label: str
     table: Table
-    sources: list[Table]
+    sources: dict[Table, str | None]
+    """The tables that it was filled from, each with its own version if it has one."""
+    coded: Collection[str]
+    """Its columns that hold codes for texts."""
     rows: int
     bytes: int
     began: float
@@ -94,6 +98,24 @@ class BuiltRollups:
         self._counts: Memo[int] = Memo(_COUNTS, None if engine.sees_changes else max_age())
         self._enums: Memo[str | None] = Memo(_ENUMS)
         self._lock = Lock()
+
+    def inherit(self, earlier: BuiltRollups) -> None:
+        """Copies those roll-ups of an earlier state of the source whose own tables have not changed."""
+        for rollup in earlier.rollups:
+            if all(version and version == self._version_of(table) for table, version in rollup.sources.items()):
+                name = rollup.table.name
+                # A build that is still running may have evicted it.
+                with suppress(Error):
+                    self.store.take(name, earlier.store, f"FROM {earlier.store.stored(name)}", rollup.coded)
+                    kept = copy(rollup)
+                    kept.table, kept.readers, kept.spelt_by = self.store.table(name), 0, None
+                    self.rollups = [*self.rollups, kept]
+                    self.saved_seconds += kept.saved_seconds
+
+    def _version_of(self, table: Table) -> str | None:
+        """None for an object's `sql`, which may read any table."""
+        stored = stored_table(self.embedded, table) if self.embedded and not table.sql else None
+        return self.embedded.version_of(stored) if self.embedded and stored else None
 
     def find(self, scope: Hashable, blocks: Blocks, block: Block) -> tuple[Stored, Derived] | None:
         for rollup in self.rollups:
@@ -198,14 +220,15 @@ class BuiltRollups:
         if may_collate(engine, definition):
             return False
         began = time.time()
-        made, objects = self._fill_parts(blocks, design)
+        made, filled = self._fill_parts(blocks, design)
         seconds = time.time() - began
-        sources = [model.objects[read].table for read in objects]
+        tables = [model.objects[read].table for read in filled.objects]
+        sources = {table: self._version_of(table) for table in tables}
         rollups = []
         for each, held in made.items():
             names = self._definition(blocks, held) or "", model.name, _label(held), self.store.table(each)
             use = began, -seconds / len(made), time.monotonic()
-            rollups.append(Stored(scope, held, *names, sources, *self.store.size(each), *use))
+            rollups.append(Stored(scope, held, *names, sources, filled.coded, *self.store.size(each), *use))
         with self._lock:
             self.saved_seconds -= seconds
             is_small = all(each.rows <= most_rows for each in rollups)
@@ -217,8 +240,8 @@ class BuiltRollups:
         self._drop_retired()
         return is_kept
 
-    def _fill_parts(self, blocks: Blocks, design: Design) -> tuple[dict[str, Contents], Collection[str]]:
-        """Each new table with what it holds, and the data objects that were read."""
+    def _fill_parts(self, blocks: Blocks, design: Design) -> tuple[dict[str, Contents], _Filled]:
+        """Each new table with what it holds, and how they were filled."""
         whole, parts = design.whole, design.parts
         name = _new_name()
         made = {name: whole} if len(parts) == 1 else {_new_name(): part for part in parts}
@@ -232,7 +255,7 @@ class BuiltRollups:
             for each in (name, *made):
                 self.store.drop(each, None)
             raise
-        return made, filled.objects
+        return made, filled
 
     def _fill_if_all_match(
         self, name: str, blocks: Blocks, whole: Contents, parts: Sequence[Contents]

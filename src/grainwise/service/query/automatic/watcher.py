@@ -149,18 +149,29 @@ class Watcher:
         return not volatile_part(engine, plain.compiled.sql, draws_random)
 
     def _current_version(self) -> str | None:
-        """Gives up the roll-ups of any other."""
+        """Gives up the roll-ups that do not hold for it."""
         version = self.source.engine.version_of_files()
         with self._lock:
             if version != self._version:
-                if self._built and self._built.saved_seconds:
-                    self._caution = self._caution * 2 if self._built.saved_seconds < 0 else 1
                 # Dropped rather than closed, as the source's old connection is: statements may still be reading it.
-                self._built = None
+                earlier, self._built = self._built, None
+                if earlier:
+                    self._built = self._unchanged(earlier)
                 self._version = version
                 self._refused = set()
                 self._history.start_again()
         return version
+
+    def _unchanged(self, earlier: BuiltRollups) -> BuiltRollups | None:
+        """The roll-ups that a change to the source has left true. Learns from the others whether building pays."""
+        from grainwise.service.query.automatic.built_rollups import BuiltRollups
+
+        kept = BuiltRollups(self.source)
+        kept.inherit(earlier)
+        lost = earlier.saved_seconds - kept.saved_seconds
+        if lost and not (kept.rollups and len(kept.rollups) == len(earlier.rollups)):
+            self._caution = self._caution * 2 if lost < 0 else 1
+        return kept if kept.rollups else None
 
     def _stocked(self, version: str | None, asked: list[_Asked]) -> BuiltRollups | None:
         """The roll-ups, once what would pay for this query has been built, or the query has waited long enough."""
