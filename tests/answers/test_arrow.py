@@ -11,6 +11,7 @@ import pytest
 from pyarrow import parquet
 
 import grainwise
+from grainwise.db import duckdb_arrow
 from grainwise.front.cli import main
 from grainwise.service.query import running
 from grainwise.service.results import LongRows
@@ -64,6 +65,7 @@ USUAL = {
 ODD = {
     "endless": ("date", "IF(i = 24000, 'infinity', '2020-01-01')::DATE"),
     "huge": ("int", "i::HUGEINT << 70"),
+    "unsigned": ("int", "18446744073709551615::UBIGINT - i::UBIGINT"),
     "uuid": ("string", "md5(i::VARCHAR)::UUID"),
     "zoned": ("time_tz", "'01:00:00+02'::TIMETZ"),
     "bit": ("boolean", "i % 2"),
@@ -99,7 +101,7 @@ def test_a_long_result_gives_what_its_rows_would(long_db, names, filtered):
     result, plain = db.query(model, query), running.execute(db.source, model.resolved, query)
     assert (len(result), result.columns, result._repr_html_()) == (len(plain), plain.columns, plain._repr_html_())
     if "zoned" not in names and "uuid" not in names:
-        assert result.to_arrow() == plain.to_arrow().cast(result.to_arrow().schema)
+        assert result.to_arrow() == plain.to_arrow()
         pandas.testing.assert_frame_equal(result.to_pandas(), plain.to_pandas(), check_exact=True)
         polars.testing.assert_frame_equal(result.to_polars(), plain.to_polars(), check_exact=True)
     assert is_packed(result) or names is not USUAL
@@ -129,3 +131,14 @@ def test_the_command_writes_parquet(shop, shop_db, tmp_path):
     main(["query", "-m", str(SHOP_MODEL), "--db", str(SHOP_DATA), "--parquet", str(path), query])
     assert rows(parquet.read_table(path)) == shop_db.query(shop, query).rows
     assert main(["query", "-m", str(SHOP_MODEL), "--db", str(SHOP_DATA), "--parquet", str(path / "x"), query])
+
+
+def test_memory_that_runs_out_late_in_a_long_result_is_named(long_db, monkeypatch):
+    def open_reader(rows):
+        raise OSError("Out of Memory Error: could not allocate block of size 256.0 KiB")
+
+    parts = duckdb_arrow._parts
+    monkeypatch.setattr(duckdb_arrow, "_parts", lambda _: parts(open_reader))
+    db, model = long_db
+    with pytest.raises(grainwise.Error, match="OUT_OF_MEMORY"):
+        db.query(model, listing(["n"], filtered=True))

@@ -61,7 +61,9 @@ def _parts(open_reader: Callable[[int], pyarrow.RecordBatchReader]) -> Iterator[
             yield pyarrow.Table.from_batches(islice(reader, 1), reader.schema)
             yield from (pyarrow.table(batch) for batch in reader)
     except (OSError, pyarrow.ArrowException) as error:
-        raise duckdb.Error(str(error)) from error
+        # Arrow's stream carries only the text of DuckDB's error.
+        kind = duckdb.OutOfMemoryException if "Out of Memory Error" in str(error) else duckdb.Error
+        raise kind(str(error)) from error
 
 
 def _packed(parts: Iterable[pyarrow.Table], columns: Sequence[CatalogColumn]) -> Packed | None:

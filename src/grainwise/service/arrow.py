@@ -92,10 +92,7 @@ def pandas_frame(pandas: Any, table: pyarrow.Table) -> Any:
 
 def polars_frame(polars: Any, table: pyarrow.Table) -> Any:
     """With the types that a frame made of the rows has."""
-    arrays = [
-        array.cast(pyarrow.decimal128(38, array.type.scale)) if types.is_decimal(array.type) else array
-        for array in map(_untyped_if_empty, table.columns)
-    ]
+    arrays = [_widest(_untyped_if_empty(array)) for array in table.columns]
     return polars.from_arrow(pyarrow.table(arrays, table.column_names))
 
 
@@ -154,8 +151,15 @@ def _usual(array: pyarrow.ChunkedArray, column: Column) -> pyarrow.ChunkedArray:
     declared = _DECIMAL.fullmatch(column.data_type or "")
     if column.type == "decimal" and declared and int(declared[1]) <= 38:
         wanted, is_changed = pyarrow.decimal128(int(declared[1]), int(declared[2])), True
-    if (is_changed or array.type == pyarrow.null()) and array.type != wanted:
+    if is_changed or array.type == pyarrow.null():
         # What does not fit 64 bits stays a decimal.
         with suppress(pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError):
             return array.cast(wanted)
-    return array
+    return _widest(array)
+
+
+def _widest(array: pyarrow.ChunkedArray) -> pyarrow.ChunkedArray:
+    """With 38 digits, so that a decimal's type depends neither on its values nor on how many rows there are."""
+    if types.is_uint64(array.type):
+        return array.cast(pyarrow.decimal128(38, 0))
+    return array.cast(pyarrow.decimal128(38, array.type.scale)) if types.is_decimal128(array.type) else array
