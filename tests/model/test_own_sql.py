@@ -1,10 +1,12 @@
 """Data objects whose rows come from a SELECT."""
 
+import json
+
 import pytest
 
 import grainwise
 from grainwise.api import Model
-from grainwise.service.models.loading import Sent
+from grainwise.service.models.loading import Sent, validate, validate_against
 from tests.support import CASES
 
 TREE = """WITH RECURSIVE tree AS (
@@ -43,8 +45,34 @@ def test_anything_but_one_select_is_refused_at_its_key(sql):
     assert (problem.code, problem.keys) == ("INVALID_OBJECT_SQL", ("dataObjects", "Family", "sql"))
 
 
+@pytest.mark.parametrize("value", ["{$Home Region}", "'{$Home Region}'"])
+def test_a_parameter_is_refused_and_never_read_as_text(value):
+    parameters = {"parameters": {"Home Region": {"type": "string", "default": "EU"}}}
+    with pytest.raises(grainwise.Error, match="cannot read the parameter") as refusal:
+        grainwise.parse_model(document(f"SELECT account_id FROM accounts WHERE region = {value}") | parameters)
+    assert refusal.value.problems[0].keys == ("dataObjects", "Family", "sql")
+
+
+@pytest.mark.parametrize(
+    ("sql", "code", "keys"),
+    [
+        ("SELECT account_id AS acount_id FROM accounts", "DATASOURCE_COLUMN_MISSING", ("columns", "Id", "code")),
+        ("SELECT account_id FROM acounts", "DATASOURCE_PROBE_FAILED", ("sql",)),
+        ("SELECT account_id, nothing_such FROM accounts", "DATASOURCE_PROBE_FAILED", ("sql",)),
+    ],
+)
+def test_a_select_that_does_not_fit_the_database_is_named(db, sql, code, keys, tmp_path):
+    (path := tmp_path / "model.yaml").write_text(json.dumps(document(sql)))
+    with pytest.raises(grainwise.Error) as refusal:
+        db.query(grainwise.load_model(path), {"select": {"fields": ["Family.Id"]}})
+    for problems in (refusal.value.problems, validate(path, db.engine).errors):
+        assert [(problem.code, problem.keys) for problem in problems] == [(code, ("dataObjects", "Family", *keys))]
+
+
 def test_a_clients_model_reads_no_file(db):
     assert db.query(Model(Sent(document()).load()), COUNT).rows == [(220,)]
     sent = Sent(document(f"SELECT * FROM read_csv('{CASES / 'saas' / 'accounts.csv'}')")).load()
     with pytest.raises(grainwise.Error, match="can reach beyond"):
         db.query(Model(sent), COUNT)
+    [problem] = validate_against(db.engine, sent).errors
+    assert (problem.code, problem.keys) == ("INVALID_OBJECT_SQL", ("dataObjects", "Family", "sql"))

@@ -7,7 +7,7 @@ CODES = {
     "CACHE_UNAVAILABLE": Code("The cache folder cannot be written. Free some space, or set GRAINWISE_CACHE_DIR."),
     "DATABASE_EXPLAIN_FAILED": Code("The query compiles, but the database gave no plan. Run it to see why."),
     "DATASOURCE_COLUMN_MISSING": Code("The table has no such column. Correct the column's code."),
-    "DATASOURCE_PROBE_FAILED": Code("A data object's table exists, but cannot be read. The message says why."),
+    "DATASOURCE_PROBE_FAILED": Code("A data object's table or sql cannot be read. The message says why."),
     "DATASOURCE_TABLE_MISSING": Code("The database has no such table. Correct the object's code, schema or database."),
     "DATASOURCE_TYPE_MISMATCH": Code("A column's declared type differs from the database's. Correct its abstractType."),
     "DATASOURCE_UNAVAILABLE": Code(

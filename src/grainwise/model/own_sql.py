@@ -12,11 +12,18 @@ from grainwise.problems import Error, Problem
 from grainwise.sql import parsing
 from grainwise.sql.dialects import DIALECTS
 
+_PARAMETER = re.compile(r"\{\$\w[\w ]*\}")
+
 
 def one_select(sql: str, usual_dialect: str | None) -> str:
     """The text without a closing semicolon. No engine is known yet, so it passes if any dialect reads it."""
     if len(sql) > limits.SQL_CHARACTERS or "\0" in sql:
         raise _refusal(f"it holds a NUL or more than {limits.SQL_CHARACTERS:,} characters")
+    # Between quotes it would run, and be compared as the text that it is.
+    if parameter := _PARAMETER.search(sql):
+        message = f"'sql' goes to the engine as written, so it cannot read the parameter {parameter[0]}."
+        hint = "Read it in a column's 'expression', or in a measure."
+        raise Error(Problem("INVALID_OBJECT_SQL", message, hint=hint, mark=parameter[0]))
     faults = []
     for dialect in dict.fromkeys((usual_dialect or "duckdb", *DIALECTS)):
         try:

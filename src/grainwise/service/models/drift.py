@@ -14,6 +14,7 @@ from grainwise.planner.claims import Claim, claim_of
 from grainwise.problems import Error, Problem, unknown
 from grainwise.service.models.stray_cells import stray_cells
 from grainwise.service.source.claims import ClaimTests
+from grainwise.service.source.sent_sql import as_raw_sql
 from grainwise.service.source.tables import find_column, find_table, locator
 from grainwise.sql.nodes import DATED, NUMERIC
 
@@ -26,7 +27,7 @@ _LIKELY_CAUSES = {
 def check_against(engine: Engine, model: SemanticModel) -> list[Problem]:
     """Missing tables and columns, changed types, and declared keys that the data breaks."""
     engine.refresh()
-    by_object = {name: list(_drift(engine, owner)) for name, owner in model.objects.items()}
+    by_object = {name: list(_drift(engine, model, owner)) for name, owner in model.objects.items()}
     problems = [problem for found in by_object.values() for problem in found]
     problems += stray_cells(engine, model, model.measures, model.filters)
     claims: dict[Claim, Step | None] = {}
@@ -53,7 +54,7 @@ def explain_failure(engine: Engine, model: SemanticModel, objects: Iterable[str]
     if error.code != "EXECUTION_ERROR":
         return error
     engine.refresh()
-    drift = [problem for name in objects for problem in _drift(engine, model.objects[name])]
+    drift = [problem for name in objects for problem in _drift(engine, model, model.objects[name])]
     if any(problem.code in ("DATASOURCE_TABLE_MISSING", "DATASOURCE_PROBE_FAILED") for problem in drift):
         return Error(*drift)
     said = error.problems[0].message.lower()
@@ -62,7 +63,33 @@ def explain_failure(engine: Engine, model: SemanticModel, objects: Iterable[str]
     return Error(*named) if named else Error(*(replace(p, hint=p.hint or hint) for p in error.problems), *drift)
 
 
-def _drift(engine: Engine, owner: DataObject) -> Iterator[Problem]:
+def _sql_drift(engine: Engine, model: SemanticModel, owner: DataObject) -> Iterator[Problem]:
+    """No catalog lists the columns of an object's `sql`, so the database is asked for none of its rows."""
+    keys = ("dataObjects", owner.name)
+    try:
+        own = owner.table if model.trusted else as_raw_sql(engine, owner.table)
+        with engine.stream(f"SELECT * FROM ({own.sql}\n) AS own__sql WHERE 1 = 0") as stream:
+            names = [column.name for column in stream.columns]
+    except Error as error:
+        if error.code == "INVALID_OBJECT_SQL":
+            yield replace(error.problems[0], keys=(*keys, "sql"))
+        elif error.code == "EXECUTION_ERROR":
+            message = f"The 'sql' of {owner.name!r} does not run. {error.problems[0].message}"
+            yield Problem("DATASOURCE_PROBE_FAILED", message, (*keys, "sql"))
+        else:
+            raise
+        return
+    given = {name.lower() for name in names}
+    for name, spec in owner.spec.columns.items():
+        if spec.is_stored and (code := spec.code or name).lower() not in given:
+            problem = unknown("DATASOURCE_COLUMN_MISSING", "column", code, names, (*keys, "columns", name, "code"))
+            yield replace(problem, message=f"{owner.name}.{name} reads the column {code!r}, which its 'sql' lacks.")
+
+
+def _drift(engine: Engine, model: SemanticModel, owner: DataObject) -> Iterator[Problem]:
+    # As written, the text is under no policy, and the database's words about it could show a hidden value.
+    if owner.table.sql and not model.restricted:
+        yield from _sql_drift(engine, model, owner)
     if not owner.table.name:
         return
     located = engine.locate(owner.table)
