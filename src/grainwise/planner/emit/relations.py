@@ -34,7 +34,7 @@ from grainwise.planner.plan import (
 )
 from grainwise.planner.preaggregates.contents import ALIAS
 from grainwise.planner.reach.routes import Router
-from grainwise.planner.time.periods import typed
+from grainwise.planner.time.periods import as_type, typed
 from grainwise.sql.dates import add
 from grainwise.sql.nodes import (
     STAR,
@@ -220,7 +220,7 @@ class Emitter:
         if days.step == "day":
             point = typed(add(first, offset, "day"), days.type)
         else:
-            first, last = (end if end.type == days.type else typed(end, days.type) for end in (first, last))
+            first, last = (as_type(end, days.type) for end in (first, last))
             point = add(first, offset, days.step)
         source, *others = *scalars, From(Numbers(Call("date_diff", (first, last), "int", days.step)), "days")
         parts = [Select(((point, days.point.name),), source, cross_joins(others))]

@@ -15,7 +15,7 @@ from grainwise.model.elements import PerRow
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.plan import Block, Cell, Dim, Followed, Related, key
 from grainwise.planner.reach.routes import Home
-from grainwise.planner.time.periods import base_date, goes_by, typed
+from grainwise.planner.time.periods import as_type, base_date, goes_by
 from grainwise.sql.functions import divide
 from grainwise.sql.nodes import NUMERIC, ZERO, Call, Col, Expr, find, is_distinct, rewrite, walk
 from grainwise.sql.types import cast
@@ -39,9 +39,7 @@ class Groups:
         for group, column in columns.items():
             cut = group.args[0] if type(group) is Call and group.fn == "cast" else group
             if type(cut) is Call and cut.fn == "date_trunc" and cut.args[0] == (date := base_date(cut)):
-                self.periods.append(
-                    (date, cut.option, column if column.type == date.type else typed(column, date.type))
-                )
+                self.periods.append((date, cut.option, as_type(column, date.type)))
 
     def read(self, expr: Expr) -> Expr | None:
         """`expr` over the groups; None if rows of one group can differ on it."""

@@ -337,3 +337,8 @@ def typed(day: Expr, kind: str) -> Expr:
         return as_day(day)
     moment = Call("cast", (day,), "timestamp", "timestamp")
     return moment if kind == "timestamp" else Call("from_zone", (moment, literal("UTC")), kind)
+
+
+def as_type(moment: Expr, kind: str) -> Expr:
+    """`typed`, unless `moment` has that type already."""
+    return moment if moment.type == kind else typed(moment, kind)

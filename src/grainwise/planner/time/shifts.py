@@ -21,6 +21,7 @@ from grainwise.planner.time.own_grains import keeps_whole, same_day
 from grainwise.planner.time.periods import (
     all_go_by,
     as_day,
+    as_type,
     bounds,
     cut_to,
     date_dims,
@@ -196,7 +197,7 @@ class Mover:
             moved.pairings.append(test(">=", point, ends["since"]))
         # A day of the calendar, which is paired too, has no end.
         if move.until and point == move.date:
-            end = move.until if move.until.type == point.type else typed(move.until, point.type)
+            end = as_type(move.until, point.type)
             is_open = test(">" if axis.days.moments else ">=", end, ends["until"])
             moved.pairings.append(test("or", test("is_null", end), is_open))
         if move.own and move.own_periods:
@@ -298,9 +299,7 @@ class Mover:
         # Within a period, only the moments of facts matter, and those that other facts look back to.
         moments = [(Dim("moment", "", expr),) for expr in dict.fromkeys((date, moment))]
         if move.until:
-            moments.append(
-                (Dim("moment", "", move.until if move.until.type == date.type else typed(move.until, date.type)),)
-            )
+            moments.append((Dim("moment", "", as_type(move.until, date.type)),))
         owners = move.homes if type(date) is Shared or move.until else [Fact(self.owner(date))]
         listed = tuple([blocks.block(f.home, Slice(grain, grain, ()), f.uses) for f in owners for grain in moments])
         return Days(as_day(first), last, date.type, listed, step_of(grouped, date))

@@ -15,7 +15,7 @@ from grainwise.planner.hints import Hints
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.plan import Beside, Block, Cell, Dim, Fact, Frame, Scalar, Slice, key
 from grainwise.planner.resolve.request import Request
-from grainwise.planner.time.periods import as_day, extreme, typed
+from grainwise.planner.time.periods import as_day, as_type, extreme, typed
 from grainwise.sql.dates import TODAY, add
 from grainwise.sql.nodes import TRUE, Call, Col, Expr, all_of, test, when
 from grainwise.sql.operators import fn_named
@@ -66,7 +66,7 @@ class Spans:
     def last_end(self, fact: Fact, until: Expr, end: End) -> Expr:
         """The last period in which a row has ended. A contract with three years to run makes no data till then."""
         ended = Condition(test("<=", as_day(until), TODAY), "its end")
-        date = until if until.type == end.date.type else typed(until, end.date.type)
+        date = as_type(until, end.date.type)
         return self._extreme(fact, end._replace(date=date), (*self.model.filters, ended))
 
     def _probed(self, home: Fact, end: End) -> Expr:
