@@ -5,7 +5,7 @@ import { fieldOf, filterOf } from "./conditions.js";
 import { Awaited, Dialog, Export, Notice, Problems, Tabs } from "./parts.js";
 import { periodOf } from "./periods.js";
 import { splitGrain } from "./query.js";
-import { ResultTable, formatter } from "./table.js";
+import { ResultTable, flagOf, formatter } from "./table.js";
 import { html, useMemo, useState } from "./vendor/ui.js";
 
 const MOST_ROWS = 1000;
@@ -19,7 +19,7 @@ function definitions(result, query) {
 /** A cell as members of the model's dimensions. Other, of a top few, is a filter instead. */
 export function cellOf(result, at, n, query) {
   const row = result.rows[at];
-  const isTotal = (name) => row[result.columns.findIndex((column) => column.kind === "flag" && column.name === `_g_${name}`)];
+  const isTotal = (name) => row[flagOf(result.columns, name)];
   const members = [];
   const where = [...(result.where ?? query.where ?? [])];
   const words = [];

@@ -12,7 +12,7 @@ import { Plot } from "./plot.js";
 import * as edit from "./query.js";
 import { QueryBar } from "./querybar.js";
 import { SaveQuestion, SavedQuestions } from "./questions.js";
-import { Figures, ResultTable, formatter } from "./table.js";
+import { Figures, ResultTable, formatter, isValue } from "./table.js";
 import { html, useMemo, useState } from "./vendor/ui.js";
 
 export function Explore(props) {
@@ -138,7 +138,7 @@ function Result(props) {
 }
 
 function Numbers({ result, theme, address, go, onCell, ...sorting }) {
-  const values = result.columns.filter(({ kind }) => ["measure", "metric"].includes(kind)).map(({ name }) => name);
+  const values = result.columns.filter(isValue).map(({ name }) => name);
   const across = address.pivot && address.pivot === result.top?.dimension ? result.top.column : address.pivot;
   const pivot = useMemo(() => pivoted(result, across, formatter), [result, across]);
   if (result.row_count === 1 && values.length === result.columns.length) return html`<${Figures} ...${{ result, onCell }} />`;

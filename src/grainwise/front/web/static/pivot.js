@@ -1,4 +1,5 @@
 // A result with the members of one dimension across the top. Cells are only moved, never added up.
+import { flagOf, isValue } from "./table.js";
 
 const MOST_COLUMNS = 200;
 
@@ -7,9 +8,9 @@ export function pivoted(result, name, formatOf) {
   const { columns, rows } = result;
   const across = columns.findIndex((column) => column.kind === "dimension" && column.name === name);
   if (across < 0) return null;
-  const flag = columns.findIndex((column) => column.kind === "flag" && column.name === `_g_${name}`);
+  const flag = flagOf(columns, name);
   const places = columns.map((_, n) => n).filter((n) => n !== across && n !== flag);
-  const values = places.filter((n) => ["measure", "metric"].includes(columns[n].kind));
+  const values = places.filter((n) => isValue(columns[n]));
   const kept = places.filter((n) => !values.includes(n));
   if (!values.length) return null;
 

@@ -3,7 +3,7 @@ import { linkTo } from "./address.js";
 import { pathOf, useReply } from "./api.js";
 import { Code } from "./code.js";
 import { Awaited, Empty, Notice, Problems, Tabs, count } from "./parts.js";
-import { ResultTable } from "./table.js";
+import { ResultTable, isNumber } from "./table.js";
 import { html, useMemo, useState } from "./vendor/ui.js";
 
 const VERDICTS = { safe: ["good", "No trap found"], unknown: ["warning", "Could not be fully checked"], trap: ["error", "Trap"], refuse: ["error", "Refused"] };
@@ -142,7 +142,7 @@ function sideBySide(written, repaired) {
   const places = written.columns.map((_, n) => n);
   const sorted = (result, n) => JSON.stringify(result.rows.map((row) => String(settled(row[n]))).sort());
   const differing = places.filter((n) => sorted(written, n) !== sorted(repaired, n));
-  const amounts = differing.filter((n) => written.columns[n].type === "number" || written.columns[n].type.startsWith("decimal"));
+  const amounts = differing.filter((n) => isNumber(written.columns[n]));
   const labels = places.filter((n) => !amounts.includes(n));
   const keyOf = (row) => JSON.stringify(labels.map((n) => row[n]));
   const others = Map.groupBy(repaired.rows, keyOf);

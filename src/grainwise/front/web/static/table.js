@@ -4,7 +4,10 @@ import { html, useEffect, useMemo, useRef, useState } from "./vendor/ui.js";
 const ROW_HEIGHT = 32;
 const WINDOW = 80;
 
-const isNumber = (column) => column.type === "number" || column.type.startsWith("decimal");
+export const isNumber = (column) => column.type === "number" || column.type.startsWith("decimal");
+export const isValue = (column) => ["measure", "metric"].includes(column.kind);
+/** The place of the column that says which rows total over a dimension, or -1. */
+export const flagOf = (columns, name) => columns.findIndex((column) => column.kind === "flag" && column.name === `_g_${name}`);
 const isAmount = (column) => isNumber(column) && column.kind !== "dimension";
 
 /** A float without the noise of its last digits: 210.8000030517578 is how a 32-bit float stores 210.8. */
@@ -48,7 +51,6 @@ export function ResultTable({ result, order, onSort, sortable, onCell, marked, l
   // Left where the last result was, a ranking would seem to start with its fifth row.
   useEffect(() => void (grid.current.scrollTop = 0), [result]);
   const columns = useMemo(() => {
-    const flagOf = (name) => result.columns.findIndex((other) => other.kind === "flag" && other.name === `_g_${name}`);
     const described = result.columns.map((column, n) => {
       const format = formatter(result, n);
       const stride = Math.ceil(result.rows.length / 200);
@@ -56,7 +58,7 @@ export function ResultTable({ result, order, onSort, sortable, onCell, marked, l
       const digits = Math.min(48, Math.max(6, headingWidth(column.name) + 2, ...new Set(sizes))) + 3;
       // On a phone, a long label must not push its number out of sight.
       const width = isAmount(column) ? `${digits} * var(--digit)` : `min(${digits} * var(--digit), 45vw)`;
-      return { ...column, n, format, flag: flagOf(column.name), width };
+      return { ...column, n, format, flag: flagOf(result.columns, column.name), width };
     });
     return described.filter((column) => column.kind !== "flag");
   }, [result]);
@@ -71,7 +73,7 @@ export function ResultTable({ result, order, onSort, sortable, onCell, marked, l
     const kind = `${isAmount(column) ? "number" : ""} ${marked?.(at, column.n) ? "differs" : ""}`;
     if (value === null) return html`<td class="null ${kind}">null</td>`;
     const text = column.format(value, at);
-    const opens = onCell && ["measure", "metric"].includes(column.kind);
+    const opens = onCell && isValue(column);
     return html`<td class=${kind} title=${String(value)}>${opens ? html`<button class="cell" onClick=${() => onCell(at, column.n)}>${text}</button>` : text}</td>`;
   };
 
