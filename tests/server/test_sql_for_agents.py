@@ -44,8 +44,10 @@ def test_rows_are_lines_and_text_is_quoted_only_where_it_could_be_misread(ann):
     sql = "SELECT 'a b' a, NULL b, 'null' c, '' d, '# x' e, 'x\ty' f, 1.5 g FROM (SELECT Units FROM model) t"
     assert ann.text("execute_query", sql=sql) == 'a\tb\tc\td\te\tf\tg\na b\tnull\t"null"\t""\t"# x"\t"x\\ty"\t1.5'
     assert ann.text("execute_query", sql="SELECT Channel WHERE Units < 0") == "Channel\n# No rows."
-    *lines, note = ann.text("execute_query", sql="SELECT Channel, Units").split("\n")
-    assert ann.text("execute_query", handle=note.removeprefix("# handle: ")).split("\n")[:-1] == lines
+    plain = ann.text("execute_query", sql="SELECT Channel, Units")
+    query = {"select": {"dimensions": ["Channel"], "measures": ["Units"]}}
+    lines, handle = ann.text("execute_query", query_json=query).split("\n# handle: ")
+    assert lines == plain and ann.text("execute_query", handle=handle).startswith(plain)
 
 
 @pytest.mark.parametrize(
@@ -71,11 +73,20 @@ def test_names_may_be_written_as_a_database_spells_them(ann, natural, exact):
     assert comparable(rows(ann, natural)) == comparable(rows(ann, exact))
 
 
-def test_a_draft_is_described_by_names_that_sql_can_use():
+@pytest.fixture(scope="module")
+def drafted():
     with agent(SHOP_DATA, tools="core") as found:
-        text = found.text("describe_model")
-        for table, column in re.findall(r"^([a-z_]+): (\w+)", text, re.MULTILINE):
-            assert rows(found, f"SELECT count({table}.{column}) FROM model")[0][0] > 0
+        yield found
+
+
+def test_a_draft_is_described_by_names_that_serve_for_the_model_and_for_the_tables(drafted):
+    text = drafted.text("describe_model")
+    tables = re.findall(r"^([a-z_]+): (.*)", text, re.MULTILINE)
+    assert {table for table, _ in tables} == {path.stem for path in SHOP_DATA.iterdir()}
+    for table, entries in tables:
+        columns = re.findall(r"(?:^|, )(\w+)", entries)
+        counts = ", ".join(f"count({table}.{column})" for column in columns)
+        assert rows(drafted, f"SELECT {counts} FROM model") == rows(drafted, f"SELECT {counts} FROM {table}")
     assert "customer_id->customer" in text
 
 
@@ -86,6 +97,73 @@ def test_that_description_is_no_longer_than_a_list_of_columns_and_types():
     tables = {path.stem: duckdb.read_parquet(str(path)) for path in folder.glob("*.parquet")}
     listing = [f"{name}: " + ", ".join(map("{} {}".format, t.columns, t.types)) for name, t in tables.items()]
     assert len(text) <= len("\n".join(listing))
+
+
+def test_on_a_draft_one_tool_takes_sql_on_the_tables_too_and_guards_it(drafted):
+    assert "execute_sql_query" not in drafted.tools()
+    assert drafted.json("execute_sql_query", sql="SELECT 1 a")["rows"] == [[1]]
+    problem, repaired, _, semantic = re.split(
+        r"\n(?:repaired_sql|assumption|semantic_sql): ", drafted.error("execute_query", sql=TRAP)
+    )
+    assert "MEASURE_ACROSS_FAN_OUT" in problem
+    assert [row[2] for row in rows(drafted, repaired)] == [row[2] for row in rows(drafted, semantic)]
+    assert "# MEASURE_ACROSS_FAN_OUT" in drafted.text("execute_query", sql=TRAP, allow_fan_out=True)
+    drafted.error("execute_query", sql="DELETE FROM orders")
+
+
+def test_a_written_model_is_not_gone_around_by_accident(ann):
+    assert "execute_sql_query" in ann.tools()
+    assert "RAW_SQL_REJECTED" in ann.error("execute_query", sql="SELECT count(*) FROM orders")
+
+
+def test_the_semantic_tools_never_run_sql_on_the_tables():
+    with agent(SHOP_DATA, tools="semantic") as found:
+        assert "RAW_SQL_REJECTED" in found.error("execute_query", sql="SELECT count(*) FROM orders")
+
+
+@pytest.mark.parametrize(
+    ("sql", "code"),
+    [
+        ("SELECT orders.channel, sum(payment.amount) FROM model GROUP BY 1", "DRAFT_GUESS"),
+        ("SELECT r.region_id FROM region r JOIN payment p ON p.order_id = r.region_id", "INVALID_JOIN"),
+    ],
+)
+def test_a_doubt_is_told_once_in_a_conversation(drafted, sql, code):
+    for _ in range(2):
+        drafted.text("describe_model")
+        assert f"# {code}" in drafted.text("execute_query", sql=sql)
+        assert code not in drafted.text("execute_query", sql=sql)
+
+
+@pytest.mark.parametrize("table", ["model", "orders"])
+def test_sql_is_charted_by_its_text(drafted, table):
+    sql = f"SELECT orders.channel, sum(orders.shipping_fee) fee FROM {table} GROUP BY 1"
+    assert '"web"' in json.dumps(drafted.raw("generate_chart", data_source=sql).meta)
+
+
+def test_the_other_tools_take_the_listed_names(drafted):
+    assert "web" in drafted.text("search_values", dimension="orders.channel")
+    assert "Region -> Order Line" in drafted.error(
+        "extend_model", join_from="region.region_id", join_to="order_line.order_id"
+    )
+
+
+def test_a_stored_name_is_the_last_resort_and_not_for_a_restricted_caller(shop_db):
+    model = grainwise.load_model(SHOP_MODEL)
+    total = shop_db.query(model, 'SELECT sum("Line"."Quantity")').rows
+    assert shop_db.query(model, "SELECT sum(order_line.quantity) FROM model").rows == total
+    with pytest.raises(grainwise.Error, match="order_line"):
+        shop_db.query(model, "WITH order_line AS (SELECT 1 a) SELECT sum(order_line.quantity) FROM model")
+    access = {"rows": [{"dataObject": "Order", "column": "Channel", "attribute": "channel"}]}
+    model = grainwise.parse_model(read_yaml(SHOP_MODEL) | {"access": access}).as_caller({"channel": "web"})
+    with pytest.raises(grainwise.Error, match="order_line"):
+        shop_db.query(model, "SELECT max(order_line.quantity) FROM model")
+
+
+def test_columns_are_headed_as_they_were_spelt(drafted):
+    assert drafted.text("execute_query", sql="SELECT orders.order_id, orders.channel FROM model").startswith(
+        "order_id\tchannel\n"
+    )
 
 
 @pytest.mark.parametrize(("tool", "key"), [("execute_query", "sql"), ("execute_sql_query", "sql_query")])

@@ -14,13 +14,15 @@ _DATABASE = (
     "Explores a database and runs read-only SQL, which is checked for traps first. Give a question to "
     "graphrag_query_context for its tables, joins and values, then run execute_sql_query."
 )
-_CORE = """Answers business questions from a database. Two calls are usually enough:
-1. describe_model for the names. On a large database, graphrag_query_context or find_artefacts with the question.
-2. execute_query with SQL over the one table, model. It chooses the joins, and never counts a row twice.
-Use search_values if you are unsure how a value is spelt, extend_model if a join is missing, and execute_sql_query \
-only for what the model lacks. For why a number changed, call explain_change. \
-Pass a result's handle to generate_chart. Tell the user of any warning."""
-_ALL = f"{_CORE} Other tools explore the database and its ontology, and load, check and explain models."
+_CORE = (
+    "Answers business questions from a database. Call describe_model for the names (on a large database, "
+    "graphrag_query_context with the question), then execute_query. Tell the user of any warning."
+)
+_ALL = (
+    f"{_CORE} Use search_values if you are unsure how a value is spelt, extend_model if a join is missing, and "
+    "execute_sql_query only for what the model lacks. For why a number changed, call explain_change. "
+    "Other tools explore the database and its ontology, and load, check and explain models."
+)
 
 
 def instructions(offered: str) -> str:

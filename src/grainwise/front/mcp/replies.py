@@ -26,8 +26,13 @@ def brief(caller: Caller, data: Any, *without: str) -> str:
     return as_json(_pruned(caller.shown(data), without, lambda rows: json_value(rows, True)))
 
 
-def lean(text: str, as_table: bool = False) -> str:
-    """A reply with no empty key and none that only programs read, and with its rows as lists. Prose stays as it is."""
+def lean(
+    text: str, as_table: bool = False, with_handle: bool = True, news: Callable[[list[Any]], list[Any]] = list
+) -> str:
+    """A reply with no empty key and none that only programs read, and with its rows as lists. Prose stays as it is.
+
+    `news` picks the warnings to give.
+    """
     try:
         data = msgspec.json.Decoder(float_hook=Decimal).decode(text)
     except msgspec.DecodeError:
@@ -37,7 +42,7 @@ def lean(text: str, as_table: bool = False) -> str:
     if isinstance(data.get("columns"), list) and "rows" in data:
         data["columns"] = [column["name"] if isinstance(column, dict) else column for column in data["columns"]]
     if isinstance(data.get("warnings"), list):
-        data["warnings"] = list(map(_line, data["warnings"]))
+        data["warnings"] = list(map(_line, news(data["warnings"])))
     rows = data.get("rows")
     if isinstance(rows, list):
         data["rows"] = [list(row.values()) if isinstance(row, dict) else row for row in rows]
@@ -47,10 +52,10 @@ def lean(text: str, as_table: bool = False) -> str:
         if key not in _FOR_PROGRAMS and (value is not False or key == "success")
     }
     kept = _pruned(kept)
-    return _table(kept) if as_table and "rows" in kept else to_json(kept)
+    return _table(kept, with_handle) if as_table and "rows" in kept else to_json(kept)
 
 
-def _table(data: dict[str, Any]) -> str:
+def _table(data: dict[str, Any], with_handle: bool) -> str:
     """A line of names and one for each row, parted by tabs. All else that the reply says follows, after ``#``."""
     lines = ["\t".join(map(_cell, row)) for row in (data["columns"], *data["rows"])]
     notes = data.get("warnings", [])
@@ -58,7 +63,7 @@ def _table(data: dict[str, Any]) -> str:
     if "next" in data:
         notes.append(data["next"])
         said |= {"next", "handle", "truncated", "total_rows", "next_offset"}
-    elif len(data["rows"]) < 2:
+    elif len(data["rows"]) < 2 or not with_handle:
         # A handle is for a chart or the next page, and one row makes neither.
         said.add("handle")
     if not data["rows"]:

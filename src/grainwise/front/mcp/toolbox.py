@@ -11,6 +11,7 @@ import msgspec
 from grainwise import codes
 from grainwise.front.encoding import as_json
 from grainwise.front.logs import log, unforeseen
+from grainwise.front.mcp import core
 from grainwise.front.mcp.instructions import instructions
 from grainwise.front.mcp.registry import (
     ANSWER,
@@ -26,7 +27,6 @@ from grainwise.front.mcp.registry import (
     Tool,
     discover,
 )
-from grainwise.front.mcp.replies import lean, problem_line
 from grainwise.model.shape import check
 from grainwise.problems import Error, unknown
 from grainwise.service.results import without_nulls
@@ -52,7 +52,7 @@ class Toolbox:
         ]
         return {
             "instructions": instructions(self.offered),
-            "tools": [tool.listing for tool in tools],
+            "tools": core.listings(self.caller, tools) if self.offered == "core" else [t.listing for t in tools],
             "resources": [entry for entry in resources if "uri" in entry],
             "resourceTemplates": [entry for entry in resources if "uri" not in entry],
             "prompts": [{"name": p.name, "description": p.description} for p in self._prompts().values()],
@@ -68,16 +68,17 @@ class Toolbox:
         token = ANSWER.set(answer)
         before = None if tool.hints["readOnlyHint"] else self._phase()
         try:
-            as_table = name == "execute_query" and not arguments.get("output_format")
-            result = self._sized(_result(self._run(tool, arguments)), as_table)
+            result = self._sized(_result(self._run(tool, arguments)), name, arguments)
             return result | ({"toolsChanged": True} if before and before != self._phase() else {})
         except Question as question:
             return {"question": str(question)}
         except Error as error:
             if "database" in tool.sets:
-                return self._sized(_result(_unsuccessful(error)))
+                return self._sized(_result(_unsuccessful(error)), name, arguments)
             shown = self.caller.shown_error(error)
-            return _brief_failure(shown) if self.offered == "core" else failure(shown)
+            if self.offered == "core":
+                return {"content": [_block(core.failure(shown))], "isError": True}
+            return failure(shown)
         finally:
             ANSWER.reset(token)
 
@@ -118,16 +119,17 @@ class Toolbox:
             log.exception("The tool %s failed", tool.name)
             raise unforeseen() from error
 
-    def _sized(self, result: dict[str, Any], as_table: bool = False) -> dict[str, Any]:
-        """`core` is for an agent alone, which reads the text and pays for each character."""
+    def _sized(self, result: dict[str, Any], name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         content = result["content"]
         if self.offered != "core" or "_meta" in result or [block["type"] for block in content] != ["text"]:
             return result
-        return {"content": [_block(lean(content[0]["text"], as_table))], "isError": result["isError"]}
+        text = core.reply(self.caller, name, arguments, content[0]["text"])
+        return {"content": [_block(text)], "isError": result["isError"]}
 
     def _tools(self) -> list[Tool]:
         other_mode = "multi" if self.caller.host.single else "single"
-        return [tool for tool in TOOLS.values() if self._offers(tool.sets) and other_mode not in tool.needs]
+        tools = [tool for tool in TOOLS.values() if self._offers(tool.sets) and other_mode not in tool.needs]
+        return core.tools(self.caller, tools) if self.offered == "core" else tools
 
     def _resources(self) -> list[Resource]:
         return [found for found in RESOURCES.values() if self._offers(found.sets)]
@@ -158,15 +160,6 @@ def failure(error: Error) -> dict[str, Any]:
     problems = [without_nulls(problem.to_dict()) for problem in error.problems]
     text = f"{error.problems[0].message} {error.problems[0].hint}" if error.code == "NO_MODEL_LOADED" else str(error)
     return _result(Reply([text], {"errors": problems}, is_error=True))
-
-
-def _brief_failure(error: Error) -> dict[str, Any]:
-    """One line for each problem, without the agent's own statement quoted back to it."""
-    lines = []
-    for problem in error.problems:
-        place = f"{problem.position.removeprefix('<query>:')}: " if problem.position else ""
-        lines.append(place + problem_line(problem.code, problem.message, problem.hint))
-    return {"content": [_block("\n".join(lines))], "isError": True}
 
 
 def _unsuccessful(error: Error) -> dict[str, Any]:

@@ -82,7 +82,7 @@ class _Reader:
 
     def read(self, grouping: str | None) -> Selection:
         args = self.node.args
-        items = [(alias or self.own_name(term), term) for alias, term in self.items()]
+        items = self.as_spelt([(alias or self.own_name(term), term) for alias, term in self.items()])
         if not items:
             raise self.refuse(self.node, "A query must select at least one name.")
         self.aliases = {alias: term for alias, term in items if alias}
@@ -129,6 +129,19 @@ class _Reader:
                     break
         if problems:
             raise Error(*problems)
+
+    def as_spelt(self, items: list[tuple[str | None, Term]]) -> list[tuple[str | None, Term]]:
+        """Columns written as a database spells them are headed as it heads them: ``line.unit_price`` as unit_price."""
+        nodes = self.node.expressions
+        if self.node.is_star or not all(term.kind == "column" for _, term in items):
+            return items
+        written = [(node, term) for node, (_, term) in zip(nodes, items, strict=True) if isinstance(node, exp.Column)]
+        if all(term.name.casefold() in (f"{n.table}.{n.name}".casefold(), n.name.casefold()) for n, term in written):
+            return items
+        heads = [node.output_name for node in nodes]
+        if len({head.casefold() for head in heads}) < len(heads):
+            return items
+        return [(alias or head or None, term) for head, (alias, term) in zip(heads, items, strict=True)]
 
     def lookup(self, code: str, aliases: str = "") -> Lookup:
         """`aliases` says whether those of the SELECT list count, "first" or "last", as in PostgreSQL."""

@@ -53,7 +53,7 @@ def read_parsed(
         if not any(problem.code == UNSUPPORTED for problem in error.problems):
             raise
     source = statement.source
-    names = Names(model, source, table or model.name)
+    names = Names(model, source, table or model.name, statement.tree)
     literals = Literals(source, parameters, Clock.of(model))
     reader = _Reader(names, literals)
     try:

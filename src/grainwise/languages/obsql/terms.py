@@ -14,8 +14,9 @@ from grainwise.languages.obsql import CATALOG, TABLE
 from grainwise.languages.obsql.literals import type_named
 from grainwise.languages.obsql.syntax import SqlText, excerpt
 from grainwise.model.dimensions import at_grain, declared_grain, has_part
-from grainwise.model.elements import Measure, SemanticModel, Value
+from grainwise.model.elements import Column, DataObject, Measure, SemanticModel, Value
 from grainwise.model.schema import DatePart
+from grainwise.model.stored_names import stored_name
 from grainwise.model.views import name_in
 from grainwise.problems import Error, listed, unknown
 from grainwise.sql.nodes import DATED, NULL, NUMERIC
@@ -61,6 +62,8 @@ class Names:
     source: SqlText
     table: str
     """What FROM may call the model."""
+    tree: exp.Expr
+    """The whole statement."""
     seen: dict[str, exp.Expr] = field(default_factory=dict)
     """Where each name was first written, for problems that only the planner finds."""
     defined: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -83,11 +86,25 @@ class Names:
         folded = name.casefold()
         return self._only(node, name, [other for names in usable for other in names if other.casefold() == folded])
 
-    def pick_stored(self, node: exp.Expr, name: str, usable: Mapping[str, object]) -> str | None:
-        """As `pick`, for an object or a column. ``order_line`` is Order Line too."""
+    def pick_stored(self, node: exp.Expr, name: str, usable: Mapping[str, DataObject | Column]) -> str | None:
+        """As `pick`, for an object or a column. ``order_line`` is Order Line too, and so is the name of its table."""
         if found := self.pick(node, name, usable):
             return found
-        return self._only(node, name, [other for other in usable if underscored(other) == underscored(name)])
+        if found := self._only(node, name, [other for other in usable if underscored(other) == underscored(name)]):
+            return found
+        stored = self._stored_as(name, usable)
+        # In `(SELECT ...) orders`, the statement has taken the table's name for something else.
+        if stored and any(alias.name.casefold() == name.casefold() for alias in self.tree.find_all(exp.TableAlias)):
+            return None
+        if len(stored) > 1:
+            raise self.source.refuse(node, f"{name!r} could be {listed(stored, 'or')}.", None, "AMBIGUOUS_NAME")
+        return stored[0] if stored else None
+
+    def _stored_as(self, name: str, usable: Mapping[str, DataObject | Column]) -> list[str]:
+        """A restricted caller is not to learn the database's names, even by trying them."""
+        if self.model.restricted or not name:
+            return []
+        return [key for key, each in usable.items() if stored_name(each).casefold() == name.casefold()]
 
     def _only(self, node: exp.Expr, name: str, found: list[str]) -> str | None:
         if len(found) > 1:
@@ -163,6 +180,8 @@ class Names:
         specs = [model.dimensions[name].spec for name in fields if name in model.dimensions]
         covered = {(spec.data_object, spec.column) for spec in specs}
         columns = [pair for pair in self.columns_named(node.name) if pair not in covered]
+        if not fields and not columns:
+            columns = self.columns_stored_as(node.name)
         if len(fields) + len(columns) != 1:
             return None
         return self.named(fields[0]) if fields else self.column(node, *columns[0])
@@ -172,13 +191,18 @@ class Names:
         objects = self.model.objects.values()
         return [(owner.name, column) for owner in objects for column in owner.columns if underscored(column) == wanted]
 
+    def columns_stored_as(self, name: str) -> list[tuple[str, str]]:
+        objects = self.model.objects.values()
+        return [(owner.name, column) for owner in objects for column in self._stored_as(name, owner.columns)]
+
     def missing_field(self, node: exp.Column, view: str | None, code: str) -> Error:
         if parameter := self.pick(node, node.name, self.model.parameters):
             hint = f'Set it in a condition of its own: WHERE "{parameter}" = value AND ...'
             return self.source.refuse(node, f"{parameter!r} is a parameter, not a column.", hint, code)
         if reason := self.model.why_left_out(f"{view}.{node.name}" if view else node.name):
             return self.source.refuse(node, reason, None, code)
-        columns = [f'"{owner}"."{name}"' for owner, name in self.columns_named(node.name)]
+        meant = self.columns_named(node.name) or self.columns_stored_as(node.name)
+        columns = [f'"{owner}"."{name}"' for owner, name in meant]
         if columns and view is None:
             message = f"{node.name!r} needs the name of its table."
             return self.source.refuse(node, message, f"For the column, write {' or '.join(columns[:5])}.", code)

@@ -50,7 +50,7 @@ def translate_statement(
     if len(parameters) != statement.placeholders:
         message = f"The query takes {statement.placeholders} parameters, and {len(parameters)} are given."
         raise Error.of("PARAMETER_COUNT_MISMATCH", message)
-    names = Names(model, source, table or model.name)
+    names = Names(model, source, table or model.name, statement.tree)
     literals = Literals(source, parameters, Clock.of(model))
     try:
         selection = read_select(names, literals, statement.tree, statement.grouping)

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
+from sqlglot import Dialect
+
+from grainwise.catalog.graph import Link
 from grainwise.languages.obsql.terms import underscored
-from grainwise.model.elements import DataObject, Dimension, Measure, Ref, SemanticModel, Value
+from grainwise.model.elements import Column, DataObject, Dimension, Measure, Ref, SemanticModel, Value
 from grainwise.model.schema import Element
+from grainwise.model.stored_names import stored_name
 from grainwise.service.models.describe import describe_value
 from grainwise.sql.nodes import find
 
@@ -15,29 +20,44 @@ Ranges = Mapping[str, tuple[object, object]]
 """The first and the last date of some columns, by ``Object.Column``."""
 
 _KEY = 'Write "name" FROM model, and .name as "Table"."name". Untyped is text; * is the key; -> is a join.'
-_DRAFT_KEY = (
-    "Write table.column FROM model, with no JOIN, and table_count for count(*). * key, -> join, untyped is text."
-)
 _PLAIN = {"aggregation", "columns", "expression", "format", "data_type", "result_type", "label", "folder"}
-_TYPES = {"string": "", "decimal": " num", "float": " num", "timestamp": " time", "timestamp_tz": " time"}
+_TYPES = {
+    "string": "",
+    "boolean": " bool",
+    "decimal": " num",
+    "float": " num",
+    "timestamp": " time",
+    "timestamp_tz": " time",
+}
 
 
-def summary(model: SemanticModel, view: str | None = None, ranges: Ranges | None = None, drafted: bool = False) -> str:
-    """Most measures of a `drafted` model are left out, since an aggregate of the column says the same."""
+class Database(NamedTuple):
+    """What a draft was drafted from."""
+
+    dialect: str
+    schema: str
+    """The one that a table's name may leave out."""
+
+
+def summary(model: SemanticModel, view: str | None, ranges: Ranges, drafted: Database | None) -> str:
+    """A `drafted` model is listed by the database's own names, which serve for SQL on its tables too.
+
+    Most of its measures are left out, since an aggregate of the column says the same.
+    """
     names = set(model.listed(view))
     if drafted:
         names -= {ref.name for metric in model.metrics if metric.input for ref in find(Ref, metric.input)}
         names -= {m.name for m in model.measures if m.automatic or _column_of(model.objects[m.home], m)}
     spec = model.spec.views[view] if view else model.spec
     title = f"View {view}: write FROM {view}" if view else f"Model {model.name}"
-    lines = [_DRAFT_KEY if drafted else f"{title}{_about(spec.description)}. {_KEY}"]
+    lines = [] if drafted else [f"{title}{_about(spec.description)}. {_KEY}"]
     for owner in model.objects.values():
         dimensions = [d for d in model.dimensions.values() if d.name in names and d.spec.data_object == owner.name]
         measures = [m for m in model.measures if m.name in names and m.home == owner.name]
         if drafted:
-            lines += _drafted_table(owner, dimensions, measures, ranges or {})
+            lines += _drafted_table(model, owner, dimensions, measures, ranges, drafted)
         elif dimensions or measures or not view:
-            lines += _table(owner, dimensions, measures, not view, ranges or {})
+            lines += _table(owner, dimensions, measures, not view, ranges)
     sections = {
         "Metrics": [_sql_name(m.name) if drafted else _value(m) for m in model.metrics if m.name in names],
         "Views": [] if view else [f"{name}{_about(each.description)}" for name, each in model.spec.views.items()],
@@ -52,14 +72,34 @@ def summary(model: SemanticModel, view: str | None = None, ranges: Ranges | None
 
 
 def _drafted_table(
-    owner: DataObject, dimensions: list[Dimension], measures: list[Measure], ranges: Ranges
+    model: SemanticModel,
+    owner: DataObject,
+    dimensions: list[Dimension],
+    measures: list[Measure],
+    ranges: Ranges,
+    database: Database,
 ) -> Iterator[str]:
     """A draft's dimensions only repeat its columns under longer names, so the columns are listed in their place."""
-    entries = [
-        _sql_name(name) + _marks(owner, name, ranges, drafted=True) + _about(column.spec.description)
-        for name, column in owner.columns.items()
-    ]
-    yield f"{_sql_name(owner.name)}{_about(owner.spec.description)}: {', '.join(entries)}"
+    dialect = database.dialect
+    entries = []
+    computed = []
+    for name, column in owner.columns.items():
+        stored = _as_stored(column, owner.columns, dialect)
+        targets = [model.objects[link.target] for link in _links_from(owner, name)]
+        written = [_as_stored(target, model.objects, dialect) or _sql_name(target.name) for target in targets]
+        marks = _marks(owner, name, ranges, written) + _about(column.spec.description)
+        if stored:
+            entries.append(stored + marks + _meaning(column))
+        else:
+            computed.append(_sql_name(name) + marks)
+    if table := _as_stored(owner, model.objects, dialect):
+        schema = "" if owner.table.schema in ("", database.schema) else f"{_quoted(owner.table.schema, dialect)}."
+        title = schema + table + _meaning(owner)
+    else:
+        title = _sql_name(owner.name) + _about(owner.table.name and f"table {owner.table.name}")
+    yield f"{title}{_about(owner.spec.description)}: {', '.join(entries)}"
+    if computed:
+        yield f" model only: {', '.join(computed)}"
     roles: dict[str, list[str]] = {}
     for dimension in dimensions:
         if role := dimension.spec.path_name or dimension.spec.via:
@@ -70,23 +110,45 @@ def _drafted_table(
         yield f" measures: {', '.join(_sql_name(measure.name) for measure in measures)}"
 
 
+def _as_stored(element: DataObject | Column, peers: Mapping[str, DataObject | Column], dialect: str) -> str | None:
+    """The database's name for a table or a column, if SQL over the model would take it to mean the same one."""
+    stored = stored_name(element)
+    named = [name for name in peers if underscored(name) == underscored(stored)]
+    meant = named or [name for name, peer in peers.items() if stored_name(peer).casefold() == stored.casefold()]
+    return _quoted(stored, dialect) if stored and meant == [element.name] else None
+
+
+def _quoted(stored: str, dialect: str) -> str:
+    is_folded = dialect in ("postgres", "snowflake") and Dialect.get_or_raise(dialect).case_sensitive(stored)
+    return stored if stored.isidentifier() and not is_folded else '"' + stored.replace('"', '""') + '"'
+
+
+def _meaning(element: DataObject | Column) -> str:
+    """The model's name, where the stored one gives no sign of it: ``c7`` for Tier, but not ``cust_nm`` for Customer."""
+    stored = stored_name(element).casefold()
+    return "" if any(word[:3] in stored for word in element.name.casefold().split()) else _about(element.name)
+
+
 def _sql_name(name: str) -> str:
     """The spelling that needs no quotes, if there is one."""
     short = underscored(name)
     return short if re.fullmatch(r"[a-z][a-z0-9_]*", short) else f'"{name}"'
 
 
-def _marks(owner: DataObject, name: str, ranges: Ranges, drafted: bool = False) -> str:
-    """Whether a column is a key, its type, its range and its joins."""
+def _links_from(owner: DataObject, column: str) -> list[Link]:
+    return [link for link in owner.links if link.columns_from[:1] == (column,)]
+
+
+def _marks(owner: DataObject, name: str, ranges: Ranges, targets: list[str] | None = None) -> str:
+    """Whether a column is a key, its type, its range and its joins. A draft says how to write their `targets`."""
     kind = owner.columns[name].expr.type
     marks = "*" if name in owner.primary_key else ""
-    links = [link for link in owner.links if link.columns_from[:1] == (name,)]
-    if not (drafted and links and kind == "int"):
+    if not (targets and kind == "int"):
         marks += _TYPES.get(kind, f" {kind}")
     if span := ranges.get(f"{owner.name}.{name}"):
         marks += f" {span[0]}..{span[1]}"
-    for link in links:
-        marks += f"->{_sql_name(link.target)}" if drafted else f" -> {link.target}"
+    for index, link in enumerate(_links_from(owner, name)):
+        marks += f"->{targets[index]}" if targets else f" -> {link.target}"
         if link.secondary:
             marks += f" as path {link.path_name}"
     return marks

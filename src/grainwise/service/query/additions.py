@@ -13,6 +13,7 @@ from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.loading import load
 from grainwise.model.schema import Definitions
 from grainwise.model.shape import check
+from grainwise.model.stored_names import stored_column
 from grainwise.problems import Error, Problem, unknown
 from grainwise.service.models.loading import validate_against
 from grainwise.service.query import running
@@ -71,9 +72,10 @@ def _column(model: SemanticModel, written: str) -> tuple[str, str]:
     text = written.replace('"', "")
     columns = {f"{o.name}.{name}": (o.name, name) for o in model.objects.values() for name in o.columns}
     columns |= {name: (each.spec.data_object, each.spec.column) for name, each in model.dimensions.items()}
-    if text not in columns:
+    found = columns.get(text) or stored_column(model, text)
+    if not found:
         raise Error(unknown("UNKNOWN_COLUMN", "dimension or Object.Column", text, columns))
-    return columns[text]
+    return found
 
 
 def _extended(chosen: Chosen, added: dict[str, Any]) -> SemanticModel:

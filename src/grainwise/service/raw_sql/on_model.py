@@ -1,4 +1,4 @@
-"""Answers SQL that was sent for the database's tables, where it names the model instead."""
+"""Tells SQL over the model from SQL on the database's tables, for the tools that take either."""
 
 from __future__ import annotations
 
@@ -7,14 +7,40 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from grainwise.languages.obsql import TABLE
+from grainwise.languages.obsql import TABLE, is_obsql
 from grainwise.languages.obsql.syntax import parse
+from grainwise.model.elements import SemanticModel
 from grainwise.problems import Error
 from grainwise.service.query import additions, running
 from grainwise.service.results import Result
 from grainwise.service.server.callers import DRAFT, Caller
 from grainwise.sql.dialects import dialect_named
 from grainwise.sql.quoting import output_names
+
+_FROM_MODEL = re.compile(rf"\bfrom\s+{TABLE}\b", re.IGNORECASE)
+
+
+def reads_tables(model: SemanticModel, sql: str) -> bool:
+    """Whether a statement is meant for the database itself. Any sign of the model says that it is not."""
+    if _FROM_MODEL.search(sql) or not is_obsql(sql):
+        return False
+    try:
+        tree = parse(sql).tree
+    except Error:
+        # It may be in the engine's own dialect. If it is no SQL at all, the guard says so.
+        return True
+    if isinstance(tree, exp.Select) and not tree.args.get("from_"):
+        # `SELECT Revenue WHERE EXISTS (SELECT 1 FROM Payment)` names a data object.
+        where = tree.args.get("where")
+        if where and where.find(exp.Exists):
+            return False
+    read = _read(tree)
+    return bool(read - {model.name.lower()}) and not read & {TABLE, *map(str.lower, model.views)}
+
+
+def _read(tree: exp.Expr) -> set[str]:
+    tables = {table.name.lower() for table in tree.find_all(exp.Table)}
+    return tables - {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
 
 
 def answer(caller: Caller, sql: str, model_id: str | None, limit: int) -> Result | None:
@@ -27,8 +53,7 @@ def answer(caller: Caller, sql: str, model_id: str | None, limit: int) -> Result
         tree = parse(sql).tree
     except Error:
         return None
-    read = {table.name.lower() for table in tree.find_all(exp.Table)}
-    read -= {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+    read = _read(tree)
     stored = {name.rpartition(".")[2].lower() for name in caller.direct_source().engine.catalog().tables}
     if not (read & names) - stored:
         return None

@@ -11,7 +11,7 @@ from grainwise.graph.mermaid import Theme
 from grainwise.problems import Error, one_of
 from grainwise.service.models import concepts, diagrams, records
 from grainwise.service.models.describe import describe
-from grainwise.service.models.summary import summary
+from grainwise.service.models.summary import Database, summary
 from grainwise.service.query import composables, lineage
 from grainwise.service.query.additions import own_copy
 from grainwise.service.query.date_ranges import date_ranges
@@ -75,14 +75,15 @@ class Describe(OnModel):
 
 @tool("Describe a model", Describe, "semantic", "core", needs=["model"])
 def describe_model(caller: Caller, args: Describe) -> str:
-    """The names that SQL over the model can use, table by table, with keys, joins and ranges of dates.
-    full adds every definition."""
+    """Tables and names for SQL, with ranges of dates. * key, -> join, untyped is text. full adds every definition."""
     if args.full and args.view:
         raise Error.of("INVALID_ARGUMENT", "'full' describes the whole model, so it cannot go with 'view'.")
     chosen = own_copy(caller, args.model_id)
     model = chosen.model
-    text = describe(model) if args.full else summary(model, args.view, date_ranges(chosen), chosen.id == DRAFT)
-    return f"{text}\nDialect: {chosen.dialect()}. Time zone: {model.zone}."
+    dialect = chosen.dialect()
+    drafted = Database(dialect, chosen.source().engine.schema or "main") if chosen.id == DRAFT else None
+    text = describe(model) if args.full else summary(model, args.view, date_ranges(chosen), drafted)
+    return f"{text}\nDialect: {dialect}. Time zone: {model.zone}."
 
 
 @tool("Find artefacts", Find, "semantic", "core", needs=["model"])

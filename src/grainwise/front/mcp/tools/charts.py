@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any, Literal
 from uuid import uuid4
 
 from pydantic import Field, WithJsonSchema
 
-from grainwise import environment
+from grainwise import environment, limits
 from grainwise.front.mcp.registry import Image, Link, OnDatabase, Reply, resource, tool
+from grainwise.front.mcp.tools.sql import run_guarded
+from grainwise.languages.obsql import LEAD
 from grainwise.model.document import Document
 from grainwise.problems import Error
+from grainwise.service.query import additions, answers
+from grainwise.service.results import Result
 from grainwise.service.server.callers import Caller
 
 _VIEWER = "ui://grainwise/chart"
 _CHARTS = "ui://orionbelt/chart/"
 _APP = "text/html;profile=mcp-app"
-_ROWS = {"type": ["array", "string"], "items": {"type": "object"}, "description": "A result's handle, or rows."}
+_SQL = re.compile(rf"{LEAD}(\(|(select|with)\b)", re.IGNORECASE | re.DOTALL)
+_ROWS = {"type": ["array", "string"], "items": {"type": "object"}, "description": "SQL, a handle, or rows."}
 
 
 class ChartRequest(OnDatabase):
@@ -34,7 +40,7 @@ class ChartRequest(OnDatabase):
 
 @tool("Draw a chart", ChartRequest, "database", "core", meta={"ui": {"resourceUri": _VIEWER}})
 def generate_chart(caller: Caller, args: ChartRequest) -> Reply:
-    """Chart a result. Pass its handle rather than its rows. A type or columns left out are chosen to fit."""
+    """Chart a result. Pass its SQL or its handle rather than its rows. A type or columns left out are chosen to fit."""
     from grainwise.service.charts import design, render
 
     choices = design.Choices(
@@ -47,7 +53,9 @@ def generate_chart(caller: Caller, args: ChartRequest) -> Reply:
         args.sort_by,
         args.sort_order == "descending" if args.sort_order else None,
     )
-    if isinstance(args.data_source, str) and not args.data_source.lstrip().startswith("["):
+    if isinstance(args.data_source, str) and _SQL.match(args.data_source):
+        chart = design.chart_of_result(_rows_of(caller, args.data_source), choices)
+    elif isinstance(args.data_source, str) and not args.data_source.lstrip().startswith("["):
         chart = design.chart_of_result(caller.result(args.data_source), choices)
     else:
         chart = design.chart_of_records(_records(args.data_source), choices)
@@ -84,6 +92,15 @@ def chart(caller: Caller, uri: str) -> str:
     return render.page(spec)
 
 
+def _rows_of(caller: Caller, sql: str) -> Result:
+    from grainwise.service.raw_sql.on_model import reads_tables
+
+    chosen = additions.own_copy(caller, None) if caller.model_ids() else None
+    if chosen and not reads_tables(chosen.model, sql):
+        return answers.execute(chosen, sql, None, limits.AGENT_ROWS).result
+    return run_guarded(caller, sql, limits.AGENT_ROWS, allow_fan_out=False)[0]
+
+
 def _names(given: str | list[str] | None) -> list[str]:
     """Some clients send a list as JSON text."""
     if isinstance(given, str) and given.startswith('["'):
@@ -94,5 +111,5 @@ def _names(given: str | list[str] | None) -> list[str]:
 def _records(given: list[dict[str, Any]] | str) -> list[dict[str, Any]]:
     records = Document.of(given, "data_source").data if isinstance(given, str) else given
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise Error.of("INVALID_ARGUMENT", "data_source must be a result's handle, or an array of objects.")
+        raise Error.of("INVALID_ARGUMENT", "data_source must be SQL, a result's handle, or an array of objects.")
     return records

@@ -12,6 +12,7 @@ from grainwise.front.compat.batches import batch_report
 from grainwise.front.encoding import as_json
 from grainwise.front.mcp.registry import OR_TEXT, Arguments, Data, OnModel, tool
 from grainwise.front.mcp.replies import brief, page, problem_line
+from grainwise.model.stored_names import dimension_named
 from grainwise.problems import Error, one_of
 from grainwise.service.query import additions, answers, batches, rules
 from grainwise.service.server.callers import Caller
@@ -77,7 +78,7 @@ def execute_query(caller: Caller, args: ExecuteQuery) -> str:
     SELECT date_trunc('month', "Order Date"), Country, SUM(Revenue), avg("Order"."Fee") FROM model
     WHERE "Order Date" = '2024' GROUP BY 1, 2 ORDER BY 3 DESC LIMIT 10.
     SUM(measure) gives any measure or metric; aggregate a dimension or table.column as you like. To count, name the
-    rows: count(table.id). For customers with no orders too, also select count(customer.id).
+    rows: count(table.id). Customers with no orders are left out unless you also select count(customer.id).
     Formulas, CASE, FILTER, windows and [NOT] IN (SELECT ... FROM model) work, as do WITH, joins and UNION of such
     selects. Dates may be '2024-Q1'.
     In place of sql, query_json: {"select": {"dimensions": [...], "measures": [...]},
@@ -136,8 +137,9 @@ def search_values(caller: Caller, args: SearchValues) -> str:
     """How a dimension's values are spelt, before filtering on one. Dates and numbers give their range.
     where_json narrows them, as a query's where does."""
     chosen = additions.own_copy(caller, args.model_id)
+    dimension = dimension_named(chosen.model, args.dimension)
     found = answers.search_values(
-        chosen, args.dimension, args.search, args.where_json or (), args.limit, args.dialect
+        chosen, dimension, args.search, args.where_json or (), args.limit, args.dialect
     ).to_dict()
     return brief(caller, found if found["values"] or found["minimum"] is not None else {**found, "found": 0}, "sql")
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from grainwise import limits
 from grainwise.front.compat import sql as sql_replies
@@ -15,9 +15,12 @@ from grainwise.problems import Error
 from grainwise.service.results import Result, without_nulls
 from grainwise.service.server.callers import Caller
 
+if TYPE_CHECKING:
+    from grainwise.guard.findings import Check
+
 
 class SqlQuery(OnDatabase, OnModel):
-    sql_query: str
+    sql_query: str = Field(validation_alias=AliasChoices("sql_query", "sql"))
     limit: int = Field(1000, json_schema_extra={"minimum": 1, "maximum": limits.SQL_ROWS})
     checklist_completed: bool = Field(False, description="Not needed: every statement is checked.")
     query_intent: str | None = Field(None, description="The question that the SQL answers.")
@@ -27,27 +30,44 @@ class SqlQuery(OnDatabase, OnModel):
 @tool("Run SQL", SqlQuery, "database", "core")
 def execute_sql_query(caller: Caller, args: SqlQuery) -> Reply:
     """Run one read-only SELECT on the database's tables, or FROM model. If a join would inflate an aggregate, it is
-    blocked and repaired SQL is offered. The result's handle can go to generate_chart."""
+    blocked and repaired SQL is offered."""
     from grainwise.guard.findings import Check
-    from grainwise.service.raw_sql import guarded, on_model
+    from grainwise.service.raw_sql import on_model
     from grainwise.service.search.tables import sql_context
 
-    check, allowed = None, args.allow_fan_out
     try:
         if not 1 <= args.limit <= limits.SQL_ROWS:
             raise Error.of("INVALID_LIMIT", f"limit must be from 1 to {limits.SQL_ROWS}.")
         result = on_model.answer(caller, args.sql_query, args.model_id, args.limit)
-        if result is not None:
-            return _reply(caller, result, sql_replies.answer(result, Check(), allowed=False))
-        check = guarded.check_for(caller, args.sql_query)
+    except Error as error:
+        raise _rejected(error, None, args.allow_fan_out) from None
+    if result is not None:
+        return _reply(caller, result, sql_replies.answer(result, Check(), allowed=False))
+    result, check, allowed = run_guarded(caller, args.sql_query, args.limit, args.allow_fan_out)
+    reply = sql_replies.answer(result, check, allowed)
+    if args.query_intent or not result.rows:
+        reply |= without_nulls({"context": sql_context(caller, check.tables, args.sql_query, args.query_intent)})
+    return _reply(caller, result, reply)
+
+
+def run_guarded(caller: Caller, sql: str, limit: int, allow_fan_out: bool) -> tuple[Result, Check, bool]:
+    """The rows, what the guard found, and whether a trap was allowed, which the user is asked if they can be."""
+    from grainwise.service.raw_sql import guarded
+
+    check = None
+    allowed = allow_fan_out
+    try:
+        check = guarded.check_for(caller, sql)
         if allowed and check.verdict == "trap":
             allowed = confirm(f"{check.findings[0].message} Run the query anyway?") is not False
-        result = guarded.run(caller.direct_source().engine, check, args.limit, allowed)
+        return guarded.run(caller.direct_source().engine, check, limit, allowed), check, allowed
     except Error as error:
-        first, *rest = error.problems
-        raise Error(replace(first, context=sql_replies.rejection(first, check, allowed)), *rest) from None
-    context = without_nulls({"context": sql_context(caller, check.tables, args.sql_query, args.query_intent)})
-    return _reply(caller, result, sql_replies.answer(result, check, allowed) | context)
+        raise _rejected(error, check, allowed) from None
+
+
+def _rejected(error: Error, check: Check | None, allowed: bool) -> Error:
+    first, *rest = error.problems
+    return Error(replace(first, context=sql_replies.rejection(first, check, allowed)), *rest)
 
 
 def _reply(caller: Caller, result: Result, reply: dict[str, Any]) -> Reply:
