@@ -6,11 +6,12 @@ from grainwise.sql.dialects.common import NUMERAL, chained, count_rows_of, in_do
 from grainwise.sql.rewrites.rank_rows import rank_rows
 
 _IN_UTC = "AT_TIMEZONE({0}, 'UTC')"
-_LAST = "GREATEST(CAST({0} AS BIGINT), 0)"
-# One SEQUENCE has at most 10,000 entries, and from 0 to -1 it would count down.
+# One SEQUENCE has at most 10,000 entries, and from 0 to -1 it would count down. The outer TRANSFORM names the bound.
+_LAST = "GREATEST(series__last, 0)"
 _SERIES = (
-    f"FILTER(FLATTEN(TRANSFORM(SEQUENCE(0, {_LAST}, 1000), "
-    f"series__from -> SEQUENCE(series__from, LEAST(series__from + 999, {_LAST})))), series__n -> series__n <= {{0}})"
+    f"FLATTEN(TRANSFORM(ARRAY[CAST({{0}} AS BIGINT)], series__last -> FILTER(FLATTEN(TRANSFORM(SEQUENCE(0, {_LAST}, "
+    f"1000), series__from -> SEQUENCE(series__from, LEAST(series__from + 999, {_LAST})))), "
+    "series__n -> series__n <= series__last)))"
 )
 
 DIALECT = ANSI.override(
@@ -20,6 +21,8 @@ DIALECT = ANSI.override(
     types={"timestamp": "TIMESTAMP(6)", "time": "TIME(6)"},
     inline_types={"time": "TIME(6)", "timestamp": "TIMESTAMP(6)", "timestamp_tz": "TIMESTAMP(6) WITH TIME ZONE"},
     plain_types=r"varchar[(0-9)]*|double|timestamp[(0-9)]*",
+    # Each use of a WITH query is planned and run anew, so a probe that builds on earlier ones multiplies the scans.
+    rules_off=frozenset({"probe_spans"}),
     rewrites=(rank_rows,),
     templates={
         "stored:string": "CAST({0} AS VARCHAR)",
