@@ -85,6 +85,28 @@ def test_the_rows_behind_each_part_of_a_time_metric_give_its_cell(db, caller, re
         assert OVER_TIME[metric](*parts) == pytest.approx(float(value)), (query, at)
 
 
+@pytest.mark.parametrize(
+    ("metric", "date", "member", "grain", "start"),
+    [
+        ("Running", "Order Date", "2025-03", "month", "2025-03-01"),
+        ("Running", "Order Date:week", "2025-Q1", "quarter", "2025-01-01"),
+        ("Running", "Order Month", 2024, "year", "2024-01-01"),
+        ("Running Growth", "Order Date:day", "2025-03", "month", "2025-03-01"),
+        ("Month Before", "Order Date", "2025-02", "month", "2025-02-01"),
+    ],
+)
+def test_a_period_longer_than_the_grain_is_one_cell(db, model, metric, date, member, grain, start):
+    result = db.query(model, {"select": {"dimensions": [f"Order Date:{grain}"], "measures": [metric]}})
+    [value] = [value for period, value in result.rows if str(period) == start]
+    parts = [float(aggregated(part)) for part in db.rows_behind(model, metric, {date: member})]
+    assert OVER_TIME[metric](*parts) == pytest.approx(float(value))
+
+
+def test_a_member_that_is_no_date_is_refused(db, model):
+    with pytest.raises(grainwise.Error, match="INVALID_FILTER_VALUE"):
+        db.rows_behind(model, "Running", {"Order Date": "2025-13"})
+
+
 def test_the_rows_behind_what_is_open_are_those_open_at_the_end_of_the_period():
     cases = Path(__file__).parent.parent / "cases"
     model = grainwise.load_model(cases / "saas.obml.yaml")

@@ -96,7 +96,7 @@ class Why:
         if self.verdict == "no_data":
             return "A period has no rows, so there is nothing to compare."
         if self.verdict == "not_additive":
-            return "Its parts do not add up, so each line shows a member's own value, and no share of the change."
+            return "It is no plain sum of the period's rows, so each line shows a member's own value, and no share."
         if self.verdict == "unchanged":
             return ""
         if not self.searched:

@@ -14,13 +14,14 @@ from grainwise.model.elements import Column, Measure, SemanticModel, is_local
 from grainwise.model.schema import ColumnSpec
 from grainwise.planner.forms import Behind
 from grainwise.planner.lower.parts import parts_of
-from grainwise.planner.plan import Context, Grain, Move, Shift
+from grainwise.planner.plan import Context, Dim, Grain, Move, Shift
 from grainwise.problems import Error, listed, warning
 from grainwise.service.explain.subject import Data, Subject, Where
 from grainwise.service.query import running
 from grainwise.service.results import Result, json_value
 from grainwise.service.source.source import Source
-from grainwise.sql.nodes import NUMERIC, Expr
+from grainwise.sql.dates import GRAINS, period_named
+from grainwise.sql.nodes import DATED, NUMERIC, Expr
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,31 @@ def rows_behind(
         raise Error.of("INVALID_LIMIT", "The limit must be at least 1.")
     at = at or {}
     subject = Subject(source, model, name, where, query, list(at))
+    members = [json_value(member) for member in at.values()]
+    labels = [_label_for(*each) for each in zip(at, subject.request.dims, members, strict=True)]
+    if labels != list(at):
+        subject = Subject(source, model, name, where, query, labels)
     request = subject.request
-    cell = dict(zip(request.dims, map(json_value, at.values()), strict=True))
+    cell = dict(zip(request.dims, members, strict=True))
     parts = parts_of(request, subject.router, subject.value, Context(tuple(request.dims), request.conditions))
     return [_rows_of(subject, Behind(request, *part, cell), most) for part in dict.fromkeys(parts)]
+
+
+def _label_for(label: str, dim: Dim, member: object) -> str:
+    """The dimension at the grain where `member` is one cell. Each day of "2025-03" would bring a window of its own."""
+    period = period_named(str(member)) if dim.expr.type in DATED else None
+    if not period:
+        return label
+    unit = period[1]
+    grain = dim.grain or ("day" if dim.expr.type == "date" else "second")
+    if unit == "day" and (dim.expr.type == "date" or grain not in GRAINS):
+        return label
+    if grain in GRAINS and GRAINS.index(grain) <= GRAINS.index(unit):
+        return label
+    if dim.members or grain not in GRAINS:
+        message = f"{member!r} may be several members of {label!r}."
+        raise Error.of("INVALID_ARGUMENT", message, "Give one, as a query shows it.")
+    return f"{dim.name}:{unit}"
 
 
 def _rows_of(subject: Subject, behind: Behind, most: int | None) -> HomeRows:
