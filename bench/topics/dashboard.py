@@ -94,7 +94,7 @@ def peers(database, model_file, queries, results, sample):
 
 def run(args):
     model_file, database, failed = setup.HERE / "tpch.obml.yaml", setup.tpch_parquet(args.scale), False
-    for name in args.dashboards or ("tpch-dashboard", "tpch-shipping-dashboard"):
+    for name in args.dashboards or ("tpch-dashboard", "tpch-shipping-dashboard", "tpch-product-dashboard"):
         queries = list(session(Document.read(setup.HERE / f"{name}.yaml").data, args.seed))
         python, results = in_python(database, model_file, queries)
         rest = over_rest(database, model_file, queries)
