@@ -49,7 +49,7 @@ def test_contributions_add_up_and_each_line_is_confirmed_by_its_queries(db, mode
     assert found.lines
     assert_confirmed(db, model, found)
     if measure == "Buyers":
-        assert "do not add up" in found.summary and {line.contribution for line in found.lines} == {None}
+        assert "own value, and no share" in found.summary and {line.contribution for line in found.lines} == {None}
     else:
         assert sum(line.contribution for line in found.lines) == pytest.approx(found.change)
 
