@@ -3,8 +3,10 @@
 import json
 import logging
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from threading import Event
 
 import duckdb
 import psycopg
@@ -14,6 +16,7 @@ import grainwise
 from grainwise import limits
 from grainwise.db import memory
 from grainwise.db.cache import cache_folder, drop_leftovers, scratch_folder
+from grainwise.db.neighbours import Neighbours
 from tests.support import SHOP_DATA, SHOP_MODEL
 from tests.support.mcp import connected
 from tests.support.servers import free_port
@@ -62,6 +65,32 @@ def test_the_budget_is_a_size_and_duckdb_keeps_to_it(monkeypatch, greedy):
             db.engine.rows("SELECT len(list(i)) FROM range(100000000) t(i)")
         assert error.value.code == "OUT_OF_MEMORY"
         assert db.engine.rows("SELECT count(*) FROM wide") == [(2000,)]
+
+
+def test_a_statement_that_another_left_no_memory_runs_again_after_it():
+    neighbours, holding, failed, tries = Neighbours(), Event(), Event(), []
+
+    def huge():
+        holding.set()
+        failed.wait(5)
+        time.sleep(0.2)
+        holding.clear()
+
+    def small():
+        tries.append(holding.is_set())
+        if holding.is_set():
+            failed.set()
+            raise duckdb.OutOfMemoryException()
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(neighbours.execute, huge)
+        holding.wait(5)
+        neighbours.execute(small)
+    assert tries == [True, False]
+    holding.set()
+    with pytest.raises(duckdb.OutOfMemoryException):
+        neighbours.execute(small)
+    assert len(tries) == 3
 
 
 def test_unread_replies_hold_up_only_their_caller_and_are_dropped(monkeypatch, greedy):

@@ -22,6 +22,7 @@ from grainwise.db import duckdb_arrow, memory
 from grainwise.db.cache import cache_folder, digest, stamp
 from grainwise.db.engine import BATCH_ROWS, Engine, InArrow, ManyRows, Row, Stream, cancelled, current_cancel, timed_out
 from grainwise.db.introspection import build_catalog, result_columns
+from grainwise.db.neighbours import Neighbours
 from grainwise.problems import Error
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.nodes import Table
@@ -45,6 +46,7 @@ class _State:
     idle: list[tuple[duckdb.DuckDBPyConnection, float | None]] = field(default_factory=list)
     """Cursors, each with the time limit that is set on it."""
     learnt: dict[str, Any] = field(default_factory=dict)
+    neighbours: Neighbours = field(default_factory=Neighbours)
 
 
 def offline(instance: str = "") -> dict[str, Any]:
@@ -179,7 +181,7 @@ class DuckDB(Engine):
                     if duckdb_arrow.survives_arrow(columns):
                         yield duckdb_arrow.long_stream(relation, columns)
                         return
-                cursor.execute(prefix + sql if prefix else statement)
+                state.neighbours.execute(partial(cursor.execute, prefix + sql if prefix else statement))
                 types = [(name, str(kind)) for name, kind, *_ in cursor.description or ()]
                 if any(kind == "INTERVAL" for _, kind in types):
                     types = _again_with_intervals_as_text(cursor, sql, types)
