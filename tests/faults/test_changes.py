@@ -137,7 +137,7 @@ def test_a_full_disk_is_not_remembered_as_a_fault_of_the_file(kind, tmp_path, mo
 def test_nor_is_a_lack_of_memory(kind, tmp_path, monkeypatch):
     source = save(tmp_path, kind, **SHOP)
     with monkeypatch.context() as patch, pytest.raises(grainwise.Error, match="Out of Memory"):
-        patch.setattr("grainwise.db.copies.offline", lambda: {"memory_limit": "100KB", "temp_directory": ""})
+        patch.setattr("grainwise.db.duckdb.offline", lambda: {"memory_limit": "100KB", "temp_directory": ""})
         grainwise.connect(source).query(grainwise.parse_model(MODEL), BY_REGION)
     with grainwise.connect(source) as db:
         assert db.query(grainwise.parse_model(MODEL), "SELECT Revenue").rows == [(25,)]

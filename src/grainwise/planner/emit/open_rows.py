@@ -68,9 +68,10 @@ def select_open_rows(writer: Writer, block: Block, rows: Lifetimes, periods: Fro
     slots = _slots(writer, rows, periods)
     limits = _limits(writer, slots)
     changes = _changes(writer, block, rows, series, read)
-    nets = {column: _net(total, read) for total, column in totals.items()}
+    counts = [column for total, column in totals.items() if total.fn == "count"]
+    nets = {column: _narrow(_net(total, read), column in counts) for total, column in totals.items()}
     net = _net_by_slot(writer, changes, slots, limits, [*series.values()], [*read.values()], nets)
-    each = _balances(writer, net, limits, [*series.values()], [*totals.values()])
+    each = _balances(writer, net, limits, [*series.values()], [*totals.values()], counts)
 
     same_slot = test("=", Col("open", "slot", "int"), Col(rows.alias, "slot", "int"))
     columns = tuple([(value, "") for value in (*(series.get(group, group) for group in block.groups), *values)])
@@ -171,11 +172,14 @@ def _net_by_slot(
     return writer.add("net changes", Select(columns, source, (on_day,), group=len(keys)))
 
 
-def _balances(writer: Writer, net: From, limits: From, series: list[Col], totals: list[Col]) -> From:
+def _balances(writer: Writer, net: From, limits: From, series: list[Col], totals: list[Col], counts: list[Col]) -> From:
     """The `totals` of each series in each slot in which a row is open. The first of them counts those rows."""
     slot = Col(net.alias, "slot", "int")
     partition = _of(net, series)
-    running = [(over(Call("sum", (t,), t.type), partition, [sort(slot)], _SO_FAR), t.name) for t in _of(net, totals)]
+    running = []
+    for total, change in zip(totals, _of(net, totals), strict=True):
+        so_far = over(Call("sum", (change,), total.type), partition, [sort(slot)], _SO_FAR)
+        running.append((_narrow(so_far, total in counts), total.name))
     following = over(Call("lead", (slot, ONE), "int"), partition, [sort(slot)])
     columns = (*_as_named([*partition, slot]), *running, (following, "next__slot"))
     balances = writer.add("balances", Select(columns, net))
@@ -188,6 +192,11 @@ def _balances(writer: Writer, net: From, limits: From, series: list[Col], totals
     steps = Join("cross", From(Numbers(Col(runs.alias, "more__slots", "int")), "steps__taken"))
     each = Call("+", (Col(runs.alias, "slot", "int"), Col("steps__taken", "n", "int")), "int")
     return writer.add("open slots", Select((*_as_named(_of(runs, [*series, *totals])), (each, "slot")), runs, (steps,)))
+
+
+def _narrow(total: Expr, is_count: bool) -> Expr:
+    """Engines widen a sum to 128 bits or to a decimal, which is slow to add up again. A count has no need of that."""
+    return cast(total, "bigint") if is_count else total
 
 
 def _of(source: From, columns: Sequence[Col]) -> list[Col]:
