@@ -1,6 +1,6 @@
 """Times whichever grainwise is on the path, so that two commits can race: ``python one_side.py MODEL SOURCE``.
 
-Reads one request a line, {"verb": "compile" or "query", "query": ...}, and prints {"ms", "columns", "rows"} for each.
+Reads one request a line, {"verb": "compile", "sql" or "query", "query": ...}, and prints a line of JSON for each.
 """
 
 import json
@@ -20,6 +20,10 @@ def compiled(query):
     return {"ms": statistics.median(spent) * 1000}
 
 
+def emitted(query):
+    return db.compile(model, query).sql
+
+
 def answered(query):
     start = time.perf_counter()
     result = db.query(model, query)
@@ -34,5 +38,5 @@ model = grainwise.load_model(sys.argv[1])
 with grainwise.connect(sys.argv[2]) as db:
     for line in sys.stdin:
         request = json.loads(line)
-        reply = (compiled if request["verb"] == "compile" else answered)(request["query"])
+        reply = {"compile": compiled, "sql": emitted, "query": answered}[request["verb"]](request["query"])
         print(json.dumps(reply, default=plain), flush=True)

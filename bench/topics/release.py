@@ -1,4 +1,4 @@
-"""This tree against the last release: compiling, and the whole of `db.query`, key tests included."""
+"""This tree against the last release: compiling, the whole of `db.query` with its key tests, and the SQL alone."""
 
 import json
 import os
@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from functools import partial
 from tempfile import TemporaryDirectory
 
+import duckdb
+
 from bench import setup
 from bench.measuring import Race, agree, in_turns, records, workload
-from bench.topics import postgres
+from bench.topics import postgres, sql
 from tests.support.servers import start_postgres
 
 PLAIN_SQL = {
@@ -22,11 +24,15 @@ PLAIN_SQL = {
 def run(args):
     for name, title in (("tpch", "TPC-H"), ("tpcds", "TPC-DS"), ("tpch-plain", "TPC-H plain")):
         model_file, queries = workload(name)
-        with both_sides(model_file, getattr(setup, name.partition("-")[0])(args.scale)) as sides:
+        database = getattr(setup, name.partition("-")[0])(args.scale)
+        with both_sides(model_file, database) as sides:
             race(f"Release, compile, {title}", sides, "compile", queries, args.runs)
             if name == "tpch":
                 race("Release, compile, plain SQL", sides, "compile", PLAIN_SQL, args.runs)
             race(f"Release, {title}, DuckDB", sides, "query", queries, args.runs)
+            statements = {label: [ask("sql", query) for ask in sides] for label, query in queries.items()}
+        with duckdb.connect(database, read_only=True, config={"threads": 1}) as connection:
+            sql.race(f"Release, SQL on one thread, {title}", connection, statements, args.runs, other="release")
     model_file, queries = workload("tpch")
     with start_postgres() as server, server.connect(url := server.database("CREATE SCHEMA main")) as connection:
         postgres.load(connection, setup.tpch(args.scale))

@@ -33,8 +33,8 @@ def fetch(connection, sql):
     return [column[0] for column in cursor.description], cursor.fetchall()
 
 
-def race(title, connection, statements, runs):
-    table, wrong = Race(title), False
+def race(title, connection, statements, runs, other="peer"):
+    table, wrong = Race(title, other), False
     for label, pair in statements.items():
         found = {}
 
