@@ -65,7 +65,8 @@ def _numbers(point: str, thousands: str, style: str) -> tuple[Spelling, ...]:
     def negative_if(mark: str) -> str:
         return f"CASE WHEN regexp_matches({{0}}, '{mark}') THEN '-' ELSE '' END || {bare}"
 
-    signed = negative_if(f"[-({_MINUS}]")
+    # The dash of 20.- or 20,- stands for no cents, and is no sign.
+    signed = negative_if(f"[(]|(^|[^{point}]|[A-Za-z][.])[-{_MINUS}]")
     unit = f"[{_SPACES}]?({_CURRENCY})?[{_SPACES}]?"
     money = f"{unit}{digits}{unit}"
     sign = f"[-{_MINUS}]"
