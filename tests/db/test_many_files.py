@@ -255,6 +255,26 @@ def test_a_broken_file_is_explained(tmp_path, name, text, words):
     assert words in reason and "Error" not in reason
 
 
+MOVES = "2024-03-02,Rent,-10.00\n2024-03-03,Pay,40.00\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "total", "kinds"),
+    [
+        (f"{MOVES}\nClosing balance,,130.00\n", 30, ["row_left_out"]),
+        (f",Balance brought forward,100.00\n{MOVES},Endsaldo,130.00\n", 30, ["row_left_out"] * 2),
+        (f"{MOVES}2024-03-31,Closing balance,30.00\n", 30, ["row_left_out"]),
+        (f"2024-03-01,Opening balance,100.00\n{MOVES}", 130, ["row_in_doubt"]),
+        (f"2024-03-01,Opening balance,\n{MOVES}", 30, []),
+        (f"{MOVES}2024-03-31,Balance transfer,30.00\n", 60, []),
+    ],
+)
+def test_a_statements_balance_is_not_added_silently(tmp_path, text, total, kinds):
+    write(tmp_path, {"t.csv": f"day,text,amount\n{text}"})
+    assert rows(tmp_path, "SELECT sum(amount) FROM t") == [(total,)]
+    assert [caveat.kind for caveat in catalog(tmp_path).tables["t"].file_caveats] == kinds
+
+
 def model_of(**types):
     columns = {name: {"abstractType": kind} for name, kind in types.items()}
     dimensions = {name: {"dataObject": "T", "column": name} for name in types}

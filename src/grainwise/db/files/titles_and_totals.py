@@ -21,6 +21,12 @@ _SUMS = r"(grand |sub-?|sous-)?(totale?s?|totaal|sum|summe|summa|suma|somme|gesa
 _TOTAL = re.compile(rf"{_SUMS}\W*", re.IGNORECASE)
 _SUMMARY = re.compile(rf"(.* )?{_SUMS}(\W.*)?|(average|mean|count|overall|all)\W*", re.IGNORECASE)
 _LABEL = re.compile(rf"(?i)(.* )?{_SUMS}( .*|:)?")
+_BALANCE = re.compile(
+    r"((opening|closing|beginning|starting|ending|previous|new|final) balance|balance( (brought|carried))? forward"
+    r"|balance [bc]/[fd]|(anfangs|end|schluss|begin|eind)saldo|(alter |neuer )?kontostand"
+    r"|(saldo|solde) (inicial|initial|iniziale|finale?))(\W.*)?",
+    re.IGNORECASE,
+)
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*([eET][-+\d:.]+Z?)?")
 _UNIT = re.compile(r"[(\[]\D{1,20}[)\]]|(in )?\W{0,2}[^\W\d]{0,3}\W?(/\w{1,3})?|units|pieces|count")
 _LABEL_COLUMNS = 3
@@ -57,6 +63,9 @@ def trim_margins(connection: duckdb.DuckDBPyConnection, header: Sequence[str], f
                 edge = rows if end == "first" else rows[::-1]
             kind = len(edge) > 1 and _kind(connection, edge[0][0], edge[0][1:], [row[1:] for row in edge[1:]], end)
             if not kind:
+                if len(edge) > 1 and _may_be_a_balance(edge[0][1:], edge[1][1:]):
+                    text = f"Its {end} row ({_shown(edge[0][1:])}) is read as data. If it is a balance, delete it."
+                    caveats.append(Caveat("row_in_doubt", text))
                 break
             connection.execute(f"DELETE FROM temp.cells WHERE rowid = {edge[0][0]}")
             caveats.append(
@@ -115,7 +124,31 @@ def _doubtful(row: str) -> Error:
     )
 
 
+def _balance_label(row: Row) -> int | None:
+    return next((n for n, cell in enumerate(row) if cell and _BALANCE.fullmatch(cell)), None)
+
+
+def _may_be_a_balance(row: Row, neighbour: Row) -> bool:
+    """One with no amount, but only a running balance, adds nothing to a sum."""
+    lacks_amount = any(is_figure(other) and not cell for cell, other in zip(row, neighbour, strict=True))
+    return _balance_label(row) is not None and not lacks_amount
+
+
+def _is_balance(connection: duckdb.DuckDBPyConnection, rowid: int, row: Row, others: list[Row]) -> bool:
+    """Whether it is labelled so, and either has no date where the others begin with one, or is the sum of them."""
+    label = _balance_label(row)
+    if label is None or any(other[label] == row[label] for other in others):
+        return False
+    dated = sum(bool(re.search(r"\d", other[0] or "")) for other in others)
+    if 2 * dated > len(others) and (label == 0 or not row[0]):
+        return True
+    amounts = [n for n, cell in enumerate(row) if n > label and is_figure(cell)]
+    return bool(amounts) and len(others) > 1 and all(_sums(connection, rowid, amounts))
+
+
 def _kind(connection: duckdb.DuckDBPyConnection, rowid: int, row: Row, others: list[Row], end: str) -> str | None:
+    if _is_balance(connection, rowid, row, others):
+        return "a balance"
     if all(row) and not any(map(_SUMMARY.fullmatch, row)) and any(map(is_figure, row)):
         return None
     columns = [[cell for cell in column if cell] for column in zip(*others, strict=True)]
