@@ -247,12 +247,25 @@ def test_what_is_stated_wins(tmp_path, monkeypatch, setting, word, text, row):
         ("t.csv", "a,b,c\n1,2,3\n4,5,6\nx,7\n", "Line 4 has 2 cells"),
         ("t.csv", "a,b,c\n1,2,3\n4,5,6\nx\n", "Line 4 has 1 cells"),
         ("t.json", '[{"a": 1}, {"a": ', "JSON"),
+        ("t.jsonl", '{"a": 1}\n{"a": 2}\n{"a": oops}\n{"a": 4}\n', "record 3."),
+        ("t.json", '[{"a": oops}, {"a": 2}]', "record 1."),
+        ("t.csv", "PK\x03\x04\x14\0\0\0", "another kind of file"),
         ("t.parquet", "a,b\n1,2\n1,2\n1,2\n", "no Parquet file"),
     ],
 )
 def test_a_broken_file_is_explained(tmp_path, name, text, words):
     reason = catalog(write(tmp_path, {name: text})).unreadable["t"]
     assert words in reason and "Error" not in reason
+
+
+@pytest.mark.parametrize("start", [4, 500])
+def test_damage_inside_a_parquet_file_is_explained(tmp_path, start):
+    path = tmp_path / "t.parquet"
+    duckdb.connect().execute(f"COPY (SELECT range AS n FROM range(3000)) TO '{path}'")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:start] + b"\xff" * 200 + whole[start + 200 :])
+    with pytest.raises(grainwise.Error, match=r"t\.parquet: its rows are damaged"):
+        rows(tmp_path, "SELECT sum(n) FROM t")
 
 
 MOVES = "2024-03-02,Rent,-10.00\n2024-03-03,Pay,40.00\n"

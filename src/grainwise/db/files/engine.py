@@ -22,6 +22,7 @@ from grainwise.db.duckdb import DuckDB, first_lines
 from grainwise.db.engine import SourceChangedError, Stream
 from grainwise.db.files.cell_formats import misfit_sql
 from grainwise.db.files.cells import WRITTEN, as_written
+from grainwise.db.files.faults import is_damaged_parquet
 from grainwise.db.files.layout import ending, layout_of
 from grainwise.db.files.loading import MANIFEST, Loading, Manifest, Origin
 from grainwise.db.files.stated import all_stated
@@ -134,6 +135,11 @@ class Files(DuckDB):
         try:
             yield
         except Error as error:
+            if is_damaged_parquet(error.__cause__):
+                files = [origin.file for name, origin in self.read_in_place().items() if name.lower() in sql.lower()]
+                if files:
+                    message = f"{' or '.join(files)}: its rows are damaged."
+                    raise Error.of("FILE_NOT_READABLE", message, "Export it, or copy it, again.") from error
             failed = _FAILED_CAST.search(error.problems[0].message)
             said = failed[1].lower() if failed else ""
             wanted = next((kind for kind, words in _CAST_WORDS.items() if re.search(words, said)), "")

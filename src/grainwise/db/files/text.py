@@ -9,6 +9,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from grainwise.db.files.still_written import at_rest
 from grainwise.problems import Error
 
 _BLOCK = 1 << 20
+_OTHER_KINDS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF")
+"""How a zip or .xlsx, an .xls, a Parquet and a PDF file begin. No encoding makes text of them."""
 _BLANK_LINE = re.compile(r"\n[ \t]+(?=\n|\Z)")
 
 
@@ -54,5 +57,9 @@ def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
 
 
 def _not_text(path: Path, encoding: webencodings.Encoding) -> Error:
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(4) in _OTHER_KINDS:
+            hint = "Give a workbook or a Parquet file its own ending, unpack an archive, or export it again."
+            return Error.of("FILE_NOT_READABLE", "It is no text, but another kind of file under this name.", hint)
     hint = f"Save it as UTF-8, or name its encoding, as in {ENCODING}='{path.name}=windows-1252' for a Western Excel's."
     return Error.of("FILE_NOT_READABLE", f"It is not text in the encoding {encoding.name}.", hint)
