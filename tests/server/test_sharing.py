@@ -70,11 +70,17 @@ def test_the_budget_is_a_size_and_duckdb_keeps_to_it(monkeypatch, greedy):
 def test_a_statement_that_another_left_no_memory_runs_again_after_it():
     neighbours, holding, failed, tries = Neighbours(), Event(), Event(), []
 
+    def run(statement):
+        with neighbours.joined() as start:
+            start(statement)
+
     def huge():
-        holding.set()
-        failed.wait(5)
-        time.sleep(0.2)
-        holding.clear()
+        with neighbours.joined() as start:
+            start(holding.set)
+            # Its rows are still being read.
+            failed.wait(5)
+            time.sleep(0.2)
+            holding.clear()
 
     def small():
         tries.append(holding.is_set())
@@ -83,13 +89,13 @@ def test_a_statement_that_another_left_no_memory_runs_again_after_it():
             raise duckdb.OutOfMemoryException()
 
     with ThreadPoolExecutor() as pool:
-        pool.submit(neighbours.execute, huge)
+        pool.submit(huge)
         holding.wait(5)
-        neighbours.execute(small)
+        run(small)
     assert tries == [True, False]
     holding.set()
     with pytest.raises(duckdb.OutOfMemoryException):
-        neighbours.execute(small)
+        run(small)
     assert len(tries) == 3
 
 

@@ -168,7 +168,7 @@ class DuckDB(Engine):
                     yield batch
 
         try:
-            with cancel.watching(cursor.interrupt):
+            with cancel.watching(cursor.interrupt), state.neighbours.joined() as start:
                 statement = only_select(cursor, sql)
                 if timeout != limit:
                     cursor.execute(f"SET SESSION max_execution_time = {math.ceil((timeout or 0) * 1000)}")
@@ -181,7 +181,7 @@ class DuckDB(Engine):
                     if duckdb_arrow.survives_arrow(columns):
                         yield duckdb_arrow.long_stream(relation, columns)
                         return
-                state.neighbours.execute(partial(cursor.execute, prefix + sql if prefix else statement))
+                start(partial(cursor.execute, prefix + sql if prefix else statement))
                 types = [(name, str(kind)) for name, kind, *_ in cursor.description or ()]
                 if any(kind == "INTERVAL" for _, kind in types):
                     types = _again_with_intervals_as_text(cursor, sql, types)
