@@ -52,6 +52,10 @@ def workspace(tmp_path):
 
 @pytest.mark.engine("databricks")
 def test_a_service_principal_logs_in_and_waits_for_a_warehouse_that_is_starting(workspace, monkeypatch):
+    from databricks.sql.client import Connection
+
+    # Spark stands in for the driver from the first test that needs tables until the run ends.
+    monkeypatch.setattr("databricks.sql.connect", Connection)
     monkeypatch.setattr("grainwise.db.servers.databricks._RETRY_SECONDS", 5)  # The least that the driver allows
     with pytest.raises(grainwise.Error) as caught:
         grainwise.connect(f"{workspace.url}&client_id=robot&client_secret=robot-secret")
