@@ -530,6 +530,19 @@ def objects_read(*exprs: Expr) -> list[str]:
     return list({column.place[0].object: None for column in find(Field, *exprs)})
 
 
+def measures_under(inputs: Iterable[Value]) -> tuple[Measure, ...]:
+    """The `measures` of a metric with these inputs."""
+    return tuple({measure: None for value in inputs for measure in value.measures})
+
+
+def kinds_of(spec: MetricSpec, inputs: Iterable[Value]) -> frozenset[str]:
+    """The `kinds` of a metric with these inputs: its own type, and theirs."""
+    kinds = {spec.type, *(kind for value in inputs if isinstance(value, Metric) for kind in value.kinds)}
+    if spec.population == "dimension":
+        kinds.add("population")
+    return frozenset(kinds)
+
+
 def values_read(model: SemanticModel, *exprs: Expr) -> list[Value]:
     """The measures and metrics that `exprs` name."""
     return [model.values[ref.name] for ref in find(Ref, *exprs)]

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from grainwise import limits
 from grainwise.model.dimensions import at_grain, read_by, split_grain
-from grainwise.model.elements import KeyLookup, Measure, Metric, PerRow, Ref, Value
+from grainwise.model.elements import KeyLookup, Measure, Metric, PerRow, Ref, Value, kinds_of, measures_under
 from grainwise.model.measures import automatic_count, resolve_measure
 from grainwise.model.report import Report, Resolved, too_deep
 from grainwise.model.schema import Definitions, Element, Listed, MetricSpec
@@ -145,14 +145,11 @@ class _Metrics:
         if size > limits.EXPRESSION_NODES:
             message = f"Written out in full, this metric passes the limit of {limits.EXPRESSION_NODES:,} terms."
             raise Error.of("INVALID_METRIC_EXPRESSION", message)
-        measures = tuple({measure: None for value in inputs for measure in value.measures})
-        kinds = {spec.type, *(kind for value in inputs if isinstance(value, Metric) for kind in value.kinds)}
-        kinds |= {"population"} if spec.population == "dimension" else set()
+        measures = measures_under(inputs)
+        kinds = kinds_of(spec, inputs)
         under = (until for value in inputs if isinstance(value, Metric) for until in value.untils)
         untils = tuple(dict.fromkeys(filter(None, (spec.until, *under))))
-        return Metric(
-            name, spec, expr, measures, _type(spec, expr), tuple(having), depth, size, frozenset(kinds), untils
-        )
+        return Metric(name, spec, expr, measures, _type(spec, expr), tuple(having), depth, size, kinds, untils)
 
     def check_dimensions(self, spec: MetricSpec, keys: Keys) -> None:
         scope = self.scope

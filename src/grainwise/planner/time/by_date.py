@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from grainwise.model.elements import Metric, Ref, SemanticModel, Value, values_read
+from grainwise.model.elements import Metric, Ref, SemanticModel, Value, kinds_of, measures_under, values_read
 from grainwise.model.schema import ByDate
 from grainwise.planner.plan import Dim
 from grainwise.planner.reach.routes import Home, Router
@@ -65,10 +65,7 @@ class _Settling:
         """`metric` with this input, itself settled, and with these keys changed."""
         inputs = [self.value(ref.name) for ref in find(Ref, formula or NULL)]
         spec = metric.spec.model_copy(update=keys) if keys else metric.spec
-        measures = tuple({measure: None for value in inputs for measure in value.measures})
-        kinds = {kind for value in inputs if isinstance(value, Metric) for kind in value.kinds}
-        kinds |= {spec.type, *(["population"] if spec.population == "dimension" else [])}
-        return replace(metric, spec=spec, input=formula, measures=measures, kinds=frozenset(kinds))
+        return replace(metric, spec=spec, input=formula, measures=measures_under(inputs), kinds=kinds_of(spec, inputs))
 
     def on_query_date(self, metric: Metric) -> Metric:
         """An `anyDate` cumulative along the date that the query goes by. With no date it is just its input."""
