@@ -226,9 +226,22 @@ class BuiltRollups:
         sources = {table: self._version_of(table) for table in tables}
         rollups = []
         for each, held in made.items():
-            names = self._definition(blocks, held) or "", model.name, _label(held), self.store.table(each)
-            use = began, -seconds / len(made), time.monotonic()
-            rollups.append(Stored(scope, held, *names, sources, filled.coded, *self.store.size(each), *use))
+            rows, size = self.store.size(each)
+            rollup = Stored(
+                scope=scope,
+                contents=held,
+                definition=self._definition(blocks, held) or "",
+                model=model.name,
+                label=_label(held),
+                table=self.store.table(each),
+                sources=sources,
+                coded=filled.coded,
+                rows=rows,
+                bytes=size,
+                began=began,
+                saved_seconds=-seconds / len(made),
+            )
+            rollups.append(rollup)
         with self._lock:
             self.saved_seconds -= seconds
             is_small = all(each.rows <= most_rows for each in rollups)
