@@ -1,10 +1,9 @@
 """Compares the rows of each question's last query with the reference, and counts what each side spent."""
 
 import json
-import re
 from collections import Counter
-from contextlib import suppress
-from itertools import permutations
+
+from tests.support.questions import matches
 
 
 def score(folder):
@@ -21,25 +20,3 @@ def score(folder):
         print(f"  characters: {sent + received:,} ({sent:,} sent, {received:,} received); tool list {len(listing):,}")
         print(f"  calls by tool: {dict(Counter(call['tool'] for call in calls))}")
         print(f"  wrong: {sorted(wrong)}; unanswered: {len(references) - len(answers)}")
-
-
-def matches(rows, reference):
-    """Whether some of the columns of `rows` hold the reference's rows. The order of rows and of columns is free."""
-    if len(rows) != len(reference) or not rows:
-        return len(rows) == len(reference)
-    wanted = [tuple(map(plain, row)) for row in reference]
-    columns = [list(map(plain, column)) for column in zip(*rows, strict=True)]
-    values = [Counter(column) for column in zip(*wanted, strict=True)]
-    useful = [column for column in columns if Counter(column) in values]
-    return any(Counter(zip(*some, strict=True)) == Counter(wanted) for some in permutations(useful, len(values)))
-
-
-def plain(value):
-    """A number to two places, and a time as text with no zone and no midnight."""
-    if value is None:
-        return None
-    with suppress(TypeError, ValueError):
-        return round(float(value), 2)
-    if moment := re.fullmatch(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d).*", str(value)):
-        return f"{moment[1]} {moment[2]}".removesuffix(" 00:00:00")
-    return str(value)

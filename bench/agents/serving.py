@@ -3,12 +3,10 @@
 import asyncio
 import json
 import os
-import re
 import signal
 import sys
 from contextlib import AsyncExitStack
 from functools import partial
-from itertools import combinations
 from pathlib import Path
 
 from mcp import ClientSession, StdioServerParameters
@@ -17,6 +15,7 @@ from mcp.client.stdio import stdio_client
 from bench.agents import ask
 from bench.agents.sides import Bare, Core
 from bench.topics.search import DATA
+from tests.support.questions import read_questions, reference_rows
 from tests.support.servers import start_postgres
 
 
@@ -24,7 +23,7 @@ async def serve(folder):
     if (folder / "calls.jsonl").exists():
         raise SystemExit(f"{folder} holds the calls of another run. Name a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    questions = [json.loads(line) for line in (DATA / "questions" / "questions.jsonl").read_text().splitlines()]
+    questions = read_questions(DATA / "questions")
     sides = {"core": {}, "bare": {}}
     async with AsyncExitStack() as stack:
         postgres = stack.enter_context(start_postgres())
@@ -51,20 +50,6 @@ async def start_core(stack, url, folder):
     streams = await stack.enter_async_context(stdio_client(command))
     session = await stack.enter_async_context(ClientSession(*streams))
     return Core(session, (await session.initialize()).instructions)
-
-
-def reference_rows(connection, sql):
-    """The rows of each right answer. `;` parts alternatives, and any of the columns in `{a, b}` will do."""
-    statements = []
-    for statement in filter(str.strip, sql.split(";")):
-        choice = re.search(r"\{([^}]+)\}", statement)
-        if not choice:
-            statements.append(statement)
-            continue
-        columns = choice[1].split(",")
-        for some in (some for size in range(len(columns)) for some in combinations(columns, size + 1)):
-            statements.append(statement.replace(choice[0], ",".join(some)).replace("{}", ",".join(some)))
-    return [connection.execute(statement).fetchall() for statement in statements]
 
 
 async def respond(folder, questions, sides, reader, writer):
