@@ -103,6 +103,13 @@ def test_what_a_flat_export_repeats_counts_once(database):
     assert all(check(db))
 
 
+def test_two_customers_of_one_name_each_have_their_limit(database):
+    db = database(
+        "CREATE TABLE customer AS SELECT i AS customer_id, 'N' || i % 9 AS name, 100 AS credit_limit FROM ids(10)"
+    )
+    assert ask(db, [], ["Credit Limit"]).rows == [(1000,)]
+
+
 @pytest.mark.parametrize("step", ["spreads", "profile"])
 def test_an_amount_that_could_not_be_tested_is_not_summed(database, monkeypatch, step):
     db = database(FLAT.format("n.i AS quantity, n.i + 0.5"))

@@ -106,6 +106,8 @@ class Object:
     referred_to: bool = False
     namesakes: bool = False
     """Whether rows share a caption."""
+    own_name: DraftField | None = None
+    """The caption of things that each have a key. Two of them with one name are still two."""
     document: tuple[DraftField, str] | None = None
     """The order or invoice that its rows are lines of, where that has no table of its own; and what one is called."""
     sql: str = ""
@@ -486,6 +488,7 @@ def _find_namesakes(objects: dict[str, Object], profiler: Profiler) -> None:
     composed = []
     for name, owner in objects.items():
         if owner.named and owner.key and owner.caption and (stats := owner.caption.stats):
+            owner.own_name = None if owner.event else owner.caption
             thing = owner.fields[owner.kept.thing].stats if owner.kept.thing else None
             owner.namesakes = stats.distinct != (thing.distinct if thing else stats.filled)
             composed += [(name, owner.caption.parts)] * (owner.namesakes and bool(owner.caption.parts))

@@ -68,7 +68,7 @@ def _named_groups(owner: Object) -> Iterator[DraftField]:
     """The columns that, by their names, may stand for something with several rows."""
     for found in owner.used_as("key", "link", "label"):
         named = _named(found)
-        if found.expression or tuple(owner.key) == (found.column.name,):
+        if found.expression or found is owner.own_name or tuple(owner.key) == (found.column.name,):
             continue
         if found.use == "link":
             # What its parent's own table says is summed there.
