@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -127,6 +127,13 @@ def listed(names: Iterable[str], last: str = "and", most: int = 12) -> str:
     if len(shown) > most:
         shown[most:] = [f"{len(shown) - most} more"]
     return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def values_hint(close: Sequence[str], values: Sequence[str]) -> str | None:
+    """What to offer for a text that no row has: the `close` ones, or else what there is."""
+    if close:
+        return f"Did you mean {listed(close, 'or')}?"
+    return f"Its values are {listed(values)}." if values else None
 
 
 def one_of(**given: Any) -> Any:

@@ -57,6 +57,7 @@ def test_a_trap_names_the_aggregate_the_join_and_the_evidence(shop_db):
         ("SELECT COUNT(*) FROM order_line JOIN payment USING (order_id)", "multiple_fan_out_joins", "safe", "combin"),
         ("SELECT * FROM orders JOIN customer USING (customer_id)", "join_drops_rows", "safe", "NULL in"),
         ("SELECT * FROM orders WHERE channel IN ('web', 'Store ')", "filter_matches_nothing", "safe", "'store'"),
+        ("SELECT * FROM orders WHERE channel = 'online'", "filter_matches_nothing", "safe", "'store' and 'web'"),
         ("SELECT *\nFROM orders WHERE (1", "syntax_error", "refuse", "<sql>:2:"),
     ],
 )

@@ -60,6 +60,11 @@ def test_refusals(db, args, code):
             [("late",)],
         ),
         ("SELECT Rev WHERE Country = 'FR' AND Cat = 'toy'", []),
+        ("SELECT Rev - SUM(Rev) FILTER (WHERE Cat = 'toys') FROM model", [("toy",)]),
+        ("SELECT Rev - SUM(Rev) FILTER (WHERE Cat = 'toy') FROM model", []),
+        ("SELECT 1 + count(CASE WHEN Country IN ('FR', 'de') THEN Name END) FROM model", [("DE",)]),
+        ("SELECT Name FROM model WHERE Name NOT IN (SELECT Name FROM model WHERE Country = 'de')", [("DE",)]),
+        ("SELECT count(*) FROM (SELECT Name, Rev FROM model WHERE Cat = 'Book') t", [("book",)]),
     ],
 )
 def test_a_filter_that_matches_nothing_suggests_real_values(db, sql, suggested):

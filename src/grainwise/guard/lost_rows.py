@@ -19,6 +19,7 @@ class Wanted(NamedTuple):
     table: str
     column: str
     text: str
+    is_excluded: bool
 
 
 def inner_joins(analysis: Analysis) -> Iterator[CatalogLink]:
@@ -42,4 +43,4 @@ def wanted_texts(analysis: Analysis) -> Iterator[Wanted]:
                 if column.stored and column.type == "string" and text.literal and text.literal.is_string:
                     home, name = column.stored
                     if home.table:
-                        yield Wanted(home.table.name, name, text.literal.name)
+                        yield Wanted(home.table.name, name, text.literal.name, isinstance(node, exp.NEQ))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import contains, eq
-from typing import Any
+from typing import Any, NamedTuple
 
 from grainwise import limits
 from grainwise.db.engine import Row
@@ -16,7 +16,9 @@ from grainwise.model.elements import SemanticModel
 from grainwise.model.predicates import operator_named
 from grainwise.model.query import Filter, FilterLeaf
 from grainwise.planner.compile import Compiled
-from grainwise.problems import Error, Problem, listed
+from grainwise.problems import Error, Problem, values_hint
+from grainwise.service.query.linking import Linked
+from grainwise.sql.nodes import Call, Expr, Lit, find
 
 Fetch = Callable[[dict[str, Any]], list[Row]]
 """Runs a semantic query, so that the model's filters and access policies hold."""
@@ -25,6 +27,7 @@ _TIERS: dict[str, Callable[[str, str], bool]] = {"exact": eq, "prefix": str.star
 _LIKENESS = 60
 _CHECKED_TEXTS = 10
 _EXACT_TESTS = ("equals", "notequals", "inlist", "notinlist")
+_TEXT_TYPES = ("string", "unknown")
 _TEXT_TESTS = ("equals", "inlist", "contains", "starts_with", "ends_with", "like")
 
 
@@ -98,43 +101,79 @@ def is_searchable(model: SemanticModel, name: str) -> bool:
     return all(other.spec.value_search for other in model.dimensions.values() if other.column is column)
 
 
-def unmatched_filters(fetch: Fetch, compiled: Compiled, rows: list[Row], known: Memo[bool]) -> Iterator[Problem]:
-    """A warning for each text in `where` that no row has. Only a result that gives cause costs a further query."""
-    request = compiled.request
-    model, query = request.model, request.query
+class _Test(NamedTuple):
+    """Some texts that a query compares a dimension with."""
+
+    field: str
+    """As it was written."""
+    name: str
+    op: str
+    texts: list[Any]
+
+
+def unmatched_filters(
+    fetch: Fetch, model: SemanticModel, compiled: Compiled, rows: list[Row], known: Memo[bool]
+) -> Iterator[Problem]:
+    """A warning for each text that the query tests and no row has. `model` lacks what the query itself defines.
+
+    A filter that leaves a full result has matched, and costs no further query. That proves nothing of an entry in a
+    list, or of a text in a sub-select or in a measure's FILTER, so those are looked up once.
+    """
     measured = [index for index, column in enumerate(compiled.columns) if column.kind in ("measure", "metric")]
     is_empty = not rows or any(not any(row[index] for row in rows) for index in measured)
     domains: dict[str, Domain] = {}
     room = _CHECKED_TEXTS
     mark = model.derived("mark", object)  # Stands for the model in `known`, and does not keep it alive.
-    for leaf in _leaves(query.where):
-        name = _text_dimension(model, leaf.field)
-        op = operator_named(leaf.op)
-        if not name or op not in _TEXT_TESTS or not is_searchable(model, name):
-            continue
-        texts = [text for text in (leaf.value if isinstance(leaf.value, list) else [leaf.value]) if text is not None]
-        if not is_empty:
-            # One misspelt entry of a list leaves a result that looks complete.
+    done: set[tuple[str, Any]] = set()
+    tests = [(test, isinstance(compiled, Linked)) for test in _filter_tests(compiled)]
+    tests += [(test, True) for test in _measure_tests(model, compiled)]
+    for (field, name, op, texts), is_inner in tests:
+        if not is_empty and (is_inner or len(texts) > 1):
             shown = {row[compiled.columns.index(name)] for row in rows} if name in compiled.columns else set()
-            texts = (
-                [text for text in texts if text not in shown and (mark, name, text) not in known]
-                if len(texts) > 1
-                else []
-            )
-        if not texts or room <= 0:
+            texts = [text for text in texts if text not in shown and (mark, name, op, text) not in known]
+        elif not is_empty:
             continue
+        texts = [text for text in texts if (name, text) not in done]
+        if not texts or room <= 0 or not is_searchable(compiled.request.model, name):
+            continue
+        done.update((name, text) for text in texts)
         domain = domains.setdefault(name, Domain(fetch, name))
         # The answer stands whether or not its footnote can be had.
         with suppress(Error):
             if op == "inlist":
                 present = set(map(str, domain.values(len(texts), op, texts)))
-                for text in present:
-                    known.put((mark, name, text), True)
-                missing = [text for text in map(str, texts) if text not in present][:room]
             else:
-                missing = [] if domain.values(1, op, texts[0]) else [str(texts[0])]
+                present = {str(texts[0])} if domain.values(1, op, texts[0]) else set()
+            for text in present:
+                known.put((mark, name, op, text), True)
+            missing = [text for text in map(str, texts) if text not in present][:room]
             room -= max(1, len(missing))
-            yield from [_warning(leaf.field, text, domain, op) for text in missing]
+            yield from [_warning(field, text, domain, op) for text in missing]
+
+
+def _filter_tests(compiled: Compiled) -> Iterator[_Test]:
+    request = compiled.request
+    for leaf in _leaves(request.query.where):
+        name = _text_dimension(request.model, leaf.field)
+        op = operator_named(leaf.op)
+        if name and op in _TEXT_TESTS:
+            given = leaf.value if isinstance(leaf.value, list) else [leaf.value]
+            yield _Test(leaf.field, name, op, [text for text in given if text is not None])
+
+
+def _measure_tests(model: SemanticModel, compiled: Compiled) -> Iterator[_Test]:
+    """Those in the measures that the query spells out. A model's own filter may well wait for its first row."""
+    measures = {measure for value in compiled.request.values for measure in value.measures}
+    for measure in sorted(measures, key=lambda measure: measure.name):
+        if measure.name in model.values:
+            continue
+        declared = model.derived("measure filters", lambda: {test for m in model.measures for test in m.filters})
+        for call in find(Call, *measure.aggregate.args, *(test for test in measure.filters if test not in declared)):
+            if call.fn in ("=", "in"):
+                column, given = call.args
+                texts = [each.value for each in given.args or (given,) if type(each) is Lit and each.type == "string"]
+                if texts and (name := _showing(model, column)):
+                    yield _Test(name, name, "inlist", texts)
 
 
 def exact_filters(compiled: Compiled) -> Iterator[tuple[str, list[Any]]]:
@@ -148,11 +187,10 @@ def exact_filters(compiled: Compiled) -> Iterator[tuple[str, list[Any]]]:
 
 def _warning(field: str, text: str, domain: Domain, op: str) -> Problem:
     close = tuple(str(m.value) for m in domain.search((text.strip("%") if op == "like" else text).strip(), 3))
-    values = close or tuple(map(str, domain.whole() or ()))
-    hint = f"Did you mean {listed(close, 'or')}?" if close else values and f"Its values are {listed(values, most=8)}."
+    hint = values_hint(close, [str(value) for value in domain.whole() or ()])
     message = f"No {field!r} matches {text[:200]!r}."
     context = {"field": field, "value": text}
-    return Problem("FILTER_MATCHES_NOTHING", message, (), hint or None, close, "warning", context=context)
+    return Problem("FILTER_MATCHES_NOTHING", message, (), hint, close, "warning", context=context)
 
 
 def _leaves(entries: Sequence[Filter]) -> Iterator[FilterLeaf]:
@@ -165,7 +203,14 @@ def _leaves(entries: Sequence[Filter]) -> Iterator[FilterLeaf]:
 
 def _text_dimension(model: SemanticModel, field: str) -> str | None:
     """The dimension that a filter's field is, or that shows its column."""
-    column = None if field in model.dimensions else model.column(field)
-    same = (dimension for dimension in model.dimensions.values() if column and dimension.expr == column.expr)
-    found = model.dimensions.get(field) or next(same, None)
-    return found.name if found and found.expr.type in ("string", "unknown") else None
+    if field in model.dimensions:
+        return field if model.dimensions[field].expr.type in _TEXT_TYPES else None
+    column = model.column(field)
+    return _showing(model, column.expr) if column else None
+
+
+def _showing(model: SemanticModel, column: Expr) -> str | None:
+    """The first dimension that shows a column of text."""
+    if column.type not in _TEXT_TYPES:
+        return None
+    return next((dimension.name for dimension in model.dimensions.values() if dimension.expr == column), None)

@@ -78,8 +78,8 @@ def open_cursor(
             cursor.warnings += split_groups(compiled, first)
         cursor.pack_rest, cursor.is_long = typed.pack_rest, typed.is_long
         yield cursor
-    if suggest and compiled.request.where:
-        cursor.warnings += _suggestions(source, compiled, first)
+    if suggest:
+        cursor.warnings += _suggestions(source, model, compiled, first)
 
 
 def execute(
@@ -203,7 +203,7 @@ def _explained(engine: Engine, model: SemanticModel, compiled: Compiled) -> Iter
         raise explain_failure(engine, model, compiled.objects, error) from None
 
 
-def _suggestions(source: Source, compiled: Compiled, rows: list[Row]) -> list[Problem]:
+def _suggestions(source: Source, model: SemanticModel, compiled: Compiled, rows: list[Row]) -> list[Problem]:
     """The nearest real values for each text filter that matches nothing."""
 
     def fetch(query: dict[str, Any]) -> list[Row]:
@@ -211,7 +211,8 @@ def _suggestions(source: Source, compiled: Compiled, rows: list[Row]) -> list[Pr
         with unasked():
             return execute(source, compiled.request.model, {**query, "usePathNames": paths}, suggest=False).rows
 
-    return [*unmatched_filters(fetch, compiled, rows, source.known_values), *split_filters(source, fetch, compiled)]
+    unmatched = unmatched_filters(fetch, model, compiled, rows, source.known_values)
+    return [*unmatched, *split_filters(source, fetch, compiled)]
 
 
 def _count_of(statement: Statement) -> Statement:

@@ -15,7 +15,7 @@ from grainwise.guard.findings import Finding
 from grainwise.guard.lost_rows import Wanted, inner_joins, wanted_texts
 from grainwise.guard.relations import Analysis
 from grainwise.memo import Memo
-from grainwise.problems import Error, listed, nearest
+from grainwise.problems import Error, nearest, values_hint
 from grainwise.service.source.tables import source_of
 from grainwise.sql.dialects import dialect_named
 from grainwise.sql.nodes import Col, Statement, Table
@@ -28,6 +28,8 @@ Key = tuple[str, tuple[str, ...]]
 
 _TEXTS = 20
 """How many of one query's filter values are looked up."""
+_CATEGORIES = 12
+"""A column with no more values holds categories. A text that is none of them was guessed, even if none is like it."""
 _KEPT = 2_000
 _VOLATILE = """
 SELECT DISTINCT lower(p.proname) FROM pg_catalog.pg_proc AS p JOIN pg_catalog.pg_language AS l ON l.oid = p.prolang
@@ -111,10 +113,12 @@ class Probes:
         sql = f"SELECT 1 FROM {table} WHERE {column} = {quote_text(wanted.text, self.dialect)} LIMIT 1"
         if self._ask(sql, wanted.table) != []:
             return
-        values = self._ask(f"SELECT DISTINCT {column} FROM {table} LIMIT {limits.FUZZY_VALUES}", wanted.table)
-        if close := nearest(wanted.text, [value for (value,) in values or () if isinstance(value, str)]):
+        rows = self._ask(f"SELECT DISTINCT {column} FROM {table} LIMIT {limits.FUZZY_VALUES}", wanted.table)
+        values = sorted(value for (value,) in rows or () if isinstance(value, str))
+        close = nearest(wanted.text, values)
+        if close or (0 < len(values) <= _CATEGORIES and not wanted.is_excluded):
             message = f"No {wanted.table}.{wanted.column} equals {wanted.text[:200]!r}."
-            hint = f"Did you mean {listed(close, 'or')}?"
+            hint = values_hint(close, values)
             yield Finding("filter_matches_nothing", "warn", message, hint, close, (wanted.table,))
 
     def _ask(self, sql: str, table: str) -> list[Row] | None:
