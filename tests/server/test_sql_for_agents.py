@@ -43,6 +43,8 @@ def rows(caller, sql):
 def test_rows_are_lines_and_text_is_quoted_only_where_it_could_be_misread(ann):
     sql = "SELECT 'a b' a, NULL b, 'null' c, '' d, '# x' e, 'x\ty' f, 1.5 g FROM (SELECT Units FROM model) t"
     assert ann.text("execute_query", sql=sql) == 'a\tb\tc\td\te\tf\tg\na b\tnull\t"null"\t""\t"# x"\t"x\\ty"\t1.5'
+    sql = "SELECT 100.00::numeric(9, 2) a, 0.5::numeric(9, 4) b, 100 c FROM (SELECT Units FROM model) t"
+    assert ann.text("execute_query", sql=sql) == "a\tb\tc\n100\t0.5\t100"
     assert ann.text("execute_query", sql="SELECT Channel WHERE Units < 0") == "Channel\n# No rows."
     plain = ann.text("execute_query", sql="SELECT Channel, Units")
     query = {"select": {"dimensions": ["Channel"], "measures": ["Units"]}}
@@ -90,11 +92,13 @@ def test_a_draft_is_described_by_names_that_serve_for_the_model_and_for_the_tabl
     assert "customer_id->customer" in text
 
 
-def test_that_description_is_no_longer_than_a_list_of_columns_and_types():
-    folder = public_data("northwind")
+@pytest.mark.parametrize("name", ["shop", "northwind", "chinook", "sakila"])
+def test_that_description_is_no_longer_than_a_list_of_columns_and_types(name):
+    folder = SHOP_DATA if name == "shop" else public_data(name)
     with agent(folder, tools="core") as found:
         text = found.text("describe_model")
-    tables = {path.stem: duckdb.read_parquet(str(path)) for path in folder.glob("*.parquet")}
+    files = [path for path in folder.iterdir() if path.suffix in (".csv", ".parquet")]
+    tables = {path.stem: duckdb.sql(f"FROM '{path}'") for path in files}
     listing = [f"{name}: " + ", ".join(map("{} {}".format, t.columns, t.types)) for name, t in tables.items()]
     assert len(text) <= len("\n".join(listing))
 
@@ -206,6 +210,7 @@ def test_the_description_has_keys_joins_and_dates_and_no_hidden_field(ann):
     assert f"Order Date date {first}..{last}" in text and ".Customer Id int -> Customer" in text
     assert "Customer Id* int" in text and "Rate int = 1" in text and " Tag*" not in text
     assert "Revenue" not in ann.text("describe_model", view="sales")
+    assert 'Revenue Any Channel=sum(Line.Amount), filterContext={"exclude":["Channel"]}' in text
 
 
 def test_a_join_and_a_measure_are_added_for_one_caller_once_the_data_bears_them_out(host, ann):

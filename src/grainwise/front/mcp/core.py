@@ -28,12 +28,12 @@ _OPENING_CALLS = ("describe_model", "graphrag_query_context")
 _OFFERS = ("repaired_sql", "assumption", "semantic_sql")
 _TOLD = "told"
 _EITHER = (
-    "Run a SELECT. Prefer PostgreSQL SQL FROM model with no JOIN: it joins so that no row counts twice. "
+    "Run a SELECT on the tables, in the database's dialect: a join that would inflate a number is blocked, with a "
+    "repair. Or write PostgreSQL SQL FROM model with no JOIN, which follows the -> links so that no row counts twice: "
     "SELECT customers.name, count(orders.id), sum(lines.amount) FROM model WHERE orders.day = '2024-Q1' GROUP BY 1. "
-    "Customers with no orders are left out unless you also select count(customers.id). "
-    "Formulas, FILTER, windows, IN (SELECT ... FROM model), WITH and UNION work. "
-    "For a join that the model lacks, or an outer join, write SQL on the tables themselves, in the database's dialect: "
-    "a join that would inflate a number is blocked, with a repair."
+    "That lists only customers who have orders; for all customers, LEFT JOIN the tables. "
+    "Guess a category's spelling rather than look it up: if no row has a text that you test with = or IN, the reply "
+    "says so and gives the stored values."
 )
 
 

@@ -40,6 +40,8 @@ def lean(
     if not isinstance(data, dict):
         return text
     if isinstance(data.get("columns"), list) and "rows" in data:
+        if as_table:
+            _drop_padding(data["columns"], data["rows"])
         data["columns"] = [column["name"] if isinstance(column, dict) else column for column in data["columns"]]
     if isinstance(data.get("warnings"), list):
         data["warnings"] = list(map(_line, news(data["warnings"])))
@@ -53,6 +55,15 @@ def lean(
     }
     kept = _pruned(kept)
     return _table(kept, with_handle) if as_table and "rows" in kept else to_json(kept)
+
+
+def _drop_padding(columns: list[dict[str, Any]], rows: list[list[Any]]) -> None:
+    """PostgreSQL pads an average to 41.7500000000000000. Decimals arrive here as text."""
+    places = [n for n, column in enumerate(columns) if column.get("type", "").startswith(("decimal", "numeric"))]
+    for row in rows:
+        for place in places:
+            if isinstance(row[place], str) and "." in row[place]:
+                row[place] = row[place].rstrip("0").removesuffix(".")
 
 
 def _table(data: dict[str, Any], with_handle: bool) -> str:

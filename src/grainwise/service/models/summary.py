@@ -14,12 +14,13 @@ from grainwise.model.elements import Column, DataObject, Dimension, Measure, Ref
 from grainwise.model.schema import Element
 from grainwise.model.stored_names import stored_name
 from grainwise.service.models.describe import describe_value
-from grainwise.sql.nodes import find
+from grainwise.sql.nodes import Table, find
 
 Ranges = Mapping[str, tuple[object, object]]
 """The first and the last date of some columns, by ``Object.Column``."""
 
 _KEY = 'Write "name" FROM model, and .name as "Table"."name". Untyped is text; * is the key; -> is a join.'
+_REFERENCE = re.compile(r"\{\[(.+?)\]\}")
 _PLAIN = {"aggregation", "columns", "expression", "format", "data_type", "result_type", "label", "folder"}
 _TYPES = {
     "string": "",
@@ -51,14 +52,19 @@ def summary(model: SemanticModel, view: str | None, ranges: Ranges, drafted: Dat
     spec = model.spec.views[view] if view else model.spec
     title = f"View {view}: write FROM {view}" if view else f"Model {model.name}"
     lines = [] if drafted else [f"{title}{_about(spec.description)}. {_KEY}"]
+    copies = _copies(model) if drafted else {}
     for owner in model.objects.values():
-        dimensions = [d for d in model.dimensions.values() if d.name in names and d.spec.data_object == owner.name]
-        measures = [m for m in model.measures if m.name in names and m.home == owner.name]
+        owners = copies.get(owner.table, [owner.name])
+        if owner.name != owners[0]:
+            continue
+        dimensions = [d for d in model.dimensions.values() if d.name in names and d.spec.data_object in owners]
+        measures = [m for m in model.measures if m.name in names and m.home in owners]
         if drafted:
-            lines += _drafted_table(model, owner, dimensions, measures, ranges, drafted)
+            lines += _drafted_table(model, owner, copies, dimensions, measures, ranges, drafted)
         elif dimensions or measures or not view:
             lines += _table(owner, dimensions, measures, not view, ranges)
     sections = {
+        "FROM model, by role": _role_names(copies),
         "Metrics": [_sql_name(m.name) if drafted else _value(m) for m in model.metrics if m.name in names],
         "Views": [] if view else [f"{name}{_about(each.description)}" for name, each in model.spec.views.items()],
         "Parameters, set by WHERE name = value": [
@@ -71,9 +77,35 @@ def summary(model: SemanticModel, view: str | None, ranges: Ranges, drafted: Dat
     return "\n".join(lines)
 
 
+def _copies(model: SemanticModel) -> dict[Table, list[str]]:
+    """The tables that a draft has once for each role, such as the customer's address and the staff's."""
+    by_table: dict[Table, list[str]] = {}
+    for owner in model.objects.values():
+        by_table.setdefault(owner.table, []).append(owner.name)
+    return {table: names for table, names in by_table.items() if table.name and len(names) > 1}
+
+
+def _role_names(copies: Mapping[Table, list[str]]) -> list[str]:
+    """``{customer,staff}_{address,city}`` for four objects on two tables."""
+    entries = []
+    by_roles: dict[tuple[str, ...], list[str]] = {}
+    for table, names in copies.items():
+        written = [_sql_name(name) for name in names]
+        if all(name.endswith(f"_{table.name}") for name in written):
+            roles = tuple(name.removesuffix(f"_{table.name}") for name in written)
+            by_roles.setdefault(roles, []).append(table.name)
+        else:
+            entries.append(f"{table.name} as {', '.join(written)}")
+    for roles, tables in by_roles.items():
+        endings = f"{{{','.join(tables)}}}" if len(tables) > 1 else tables[0]
+        entries.append(f"{{{','.join(roles)}}}_{endings}")
+    return entries
+
+
 def _drafted_table(
     model: SemanticModel,
     owner: DataObject,
+    copies: Mapping[Table, list[str]],
     dimensions: list[Dimension],
     measures: list[Measure],
     ranges: Ranges,
@@ -81,31 +113,40 @@ def _drafted_table(
 ) -> Iterator[str]:
     """A draft's dimensions only repeat its columns under longer names, so the columns are listed in their place."""
     dialect = database.dialect
+
+    def table_name(found: DataObject) -> str | None:
+        if found.table in copies:
+            return _quoted(found.table.name, dialect)
+        return _as_stored(found, model.objects, dialect)
+
     entries = []
     computed = []
     for name, column in owner.columns.items():
         stored = _as_stored(column, owner.columns, dialect)
         targets = [model.objects[link.target] for link in _links_from(owner, name)]
-        written = [_as_stored(target, model.objects, dialect) or _sql_name(target.name) for target in targets]
-        marks = _marks(owner, name, ranges, written) + _about(column.spec.description)
+        written = [table_name(target) or _sql_name(target.name) for target in targets]
+        marks = _marks(owner, name, ranges, written)
         if stored:
-            entries.append(stored + marks + _meaning(column))
+            entries.append(stored + marks + _about(column.spec.description) + _meaning(column))
         else:
             computed.append(_sql_name(name) + marks)
-    if table := _as_stored(owner, model.objects, dialect):
+    if table := table_name(owner):
         schema = "" if owner.table.schema in ("", database.schema) else f"{_quoted(owner.table.schema, dialect)}."
         title = schema + table + _meaning(owner)
     else:
         title = _sql_name(owner.name) + _about(owner.table.name and f"table {owner.table.name}")
-    yield f"{title}{_about(owner.spec.description)}: {', '.join(entries)}"
+    if owner.table not in copies:
+        title += _about(owner.spec.description)
+    yield f"{title}: {', '.join(entries)}"
     if computed:
-        yield f" model only: {', '.join(computed)}"
-    roles: dict[str, list[str]] = {}
+        yield f" model: {', '.join(computed)}"
+    roles: dict[str, str] = {}
     for dimension in dimensions:
         if role := dimension.spec.path_name or dimension.spec.via:
-            roles.setdefault(role, []).append(_sql_name(dimension.name))
-    for role, names in roles.items():
-        yield f" via {_sql_name(role)}, with no table: {', '.join(names)}"
+            roles.setdefault(role, _sql_name(dimension.name))
+    if roles:
+        # One name for each role. `find_artefacts` has the others, and SQL on the tables needs none.
+        yield f" by role, with no table: {', '.join(roles.values())}"
     if measures:
         yield f" measures: {', '.join(_sql_name(measure.name) for measure in measures)}"
 
@@ -143,13 +184,16 @@ def _marks(owner: DataObject, name: str, ranges: Ranges, targets: list[str] | No
     """Whether a column is a key, its type, its range and its joins. A draft says how to write their `targets`."""
     kind = owner.columns[name].expr.type
     marks = "*" if name in owner.primary_key else ""
-    if not (targets and kind == "int"):
+    span = ranges.get(f"{owner.name}.{name}")
+    # A key is only compared with its like, and a range shows that it holds dates.
+    is_plain = targets is not None and ((kind == "int" and (marks or targets)) or (kind == "date" and span))
+    if not is_plain:
         marks += _TYPES.get(kind, f" {kind}")
-    if span := ranges.get(f"{owner.name}.{name}"):
+    if span:
         marks += f" {span[0]}..{span[1]}"
     for index, link in enumerate(_links_from(owner, name)):
         marks += f"->{targets[index]}" if targets else f" -> {link.target}"
-        if link.secondary:
+        if link.secondary and targets is None:
             marks += f" as path {link.path_name}"
     return marks
 
@@ -195,7 +239,8 @@ def _dimension(dimension: Dimension) -> str:
 def _value(value: Value) -> str:
     if (isinstance(value, Measure) and value.automatic) or value.spec.description:
         return value.name + _notes(value.spec)
-    return describe_value(value).replace(": ", "=", 1).replace("{[", "").replace("]}", "").replace("].[", ".")
+    definition = describe_value(value).removeprefix(f"{value.name}: ")
+    return f"{value.name}=" + _REFERENCE.sub(lambda found: found[1].replace("].[", "."), definition)
 
 
 def _notes(spec: Element) -> str:

@@ -83,7 +83,8 @@ def describe_model(caller: Caller, args: Describe) -> str:
     dialect = chosen.dialect()
     drafted = Database(dialect, chosen.source().engine.schema or "main") if chosen.id == DRAFT else None
     text = describe(model) if args.full else summary(model, args.view, date_ranges(chosen), drafted)
-    return f"{text}\nDialect: {dialect}. Time zone: {model.zone}."
+    has_times = any("timestamp" in c.expr.type for owner in model.objects.values() for c in owner.columns.values())
+    return f"{text}\nDialect: {dialect}." + (f" Time zone: {model.zone}." if has_times else "")
 
 
 @tool("Find artefacts", Find, "semantic", "core", needs=["model"])

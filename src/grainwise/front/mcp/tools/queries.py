@@ -80,7 +80,7 @@ def execute_query(caller: Caller, args: ExecuteQuery) -> str:
     SUM(measure) gives any measure or metric; aggregate a dimension or table.column as you like. To count, name the
     rows: count(table.id). Customers with no orders are left out unless you also select count(customer.id).
     Formulas, CASE, FILTER, windows and [NOT] IN (SELECT ... FROM model) work, as do WITH, joins and UNION of such
-    selects. Dates may be '2024-Q1'.
+    selects. Dates may be '2024-Q1'. Guess a category's spelling: if no row has it, the reply gives the stored values.
     In place of sql, query_json: {"select": {"dimensions": [...], "measures": [...]},
     "where": [{"field", "op", "value"}], "define": {"metrics": {NAME: ...}}}. A metric for growth on last year: {"type":
     "period_over_period", "expression": "{[Revenue]}", "periodOverPeriod": {"timeDimension": "Order Date"}}."""
