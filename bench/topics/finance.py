@@ -72,13 +72,8 @@ QUESTIONS = {
           WINDOW w AS (PARTITION BY account ORDER BY m ROWS UNBOUNDED PRECEDING)) x
         CROSS JOIN generate_series(0, months - 1) AS steps(i) WHERE n > 0""",
     ),
-    # An answer has a 0 for a month in which nothing converted, and listing the months takes one more scan. These facts
-    # have no such month, so SQL by hand can skip that scan and still agree. It is timed both ways.
+    # These do less than ours, which also lists a month of visits in which none converted. The facts have no such month.
     "a funnel": (FUNNEL, *map(BY_MONTH, CONVERTED)),
-    "a funnel that lists every month": (
-        FUNNEL,
-        *(BY_MONTH(f"{days} UNION ALL SELECT day, 0 FROM facts GROUP BY 1") for days in CONVERTED),
-    ),
 }
 LONG_MS = 2_000
 """A statement that takes longer is timed once."""

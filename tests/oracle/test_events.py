@@ -68,7 +68,7 @@ def under_each_rule(db, model, query):
     first, *others = answers.values()
     for sql, rows in answers.items():
         assert rows == first, sql
-    assert others or db.compile(model, query).dialect == "clickhouse", "no rule applied"
+    assert others or db.dialect in ("clickhouse", "postgres"), "no rule applied"
     return first
 
 
@@ -111,7 +111,7 @@ def test_conversion(seed, steps, warehouse):
                 return True
         return False
 
-    wanted = {start_of(row[2], "month"): 0 for row in rows}
+    wanted = {start_of(row[2], "month"): 0 for row in rows if row[1] == 0}
     for who, kind, start, *_ in rows:
         if kind == 0 and converts(who, start):
             wanted[start_of(start, "month")] += 1

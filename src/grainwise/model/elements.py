@@ -201,6 +201,8 @@ class Measure(Struct, frozen=True, eq=False):
     """The other facts whose columns it reads, each summed per key first."""
     members: tuple[tuple[str, str], ...] = ()
     """Each shared dimension that its `grain` or `filterContext` names, with the member that this means for its rows."""
+    only_rows: tuple[Expr, ...] = ()
+    """Filters that drop rows, and so groups, where those of `filters` only leave them out of the aggregate."""
 
     @property
     def measures(self) -> tuple[Measure, ...]:

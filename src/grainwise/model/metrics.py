@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from grainwise import limits
 from grainwise.model.dimensions import at_grain, read_by, split_grain
 from grainwise.model.elements import KeyLookup, Measure, Metric, PerRow, Ref, Value, kinds_of, measures_under
+from grainwise.model.events import only_events
 from grainwise.model.measures import automatic_count, resolve_measure
 from grainwise.model.report import Report, Resolved, too_deep
 from grainwise.model.schema import Definitions, Element, Listed, MetricSpec
@@ -146,6 +147,8 @@ class _Metrics:
             message = f"Written out in full, this metric passes the limit of {limits.EXPRESSION_NODES:,} terms."
             raise Error.of("INVALID_METRIC_EXPRESSION", message)
         measures = measures_under(inputs)
+        if spec.type == "conversion":
+            measures = tuple(map(only_events, measures))
         kinds = kinds_of(spec, inputs)
         under = (until for value in inputs if isinstance(value, Metric) for until in value.untils)
         untils = tuple(dict.fromkeys(filter(None, (spec.until, *under))))

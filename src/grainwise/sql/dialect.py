@@ -39,7 +39,7 @@ class Dialect:
     plain_types: str = ""
     """A pattern for the column types that need no ``stored`` template. Unset where names, too, are read as given."""
     rules_off: frozenset[str] = frozenset()
-    """The optimiser's rules whose SQL the engine cannot run."""
+    """The optimiser's rules whose SQL the engine cannot run, or runs slowly."""
     cheap_groups: float = float("inf")
     """How many groups an aggregate can keep before finding a row's group costs more than a join."""
     loose_text: bool = False

@@ -26,7 +26,7 @@ Internal: TypeAlias = Literal[
     "instant", "joined", "json_scalar", "lateral", "list", "literal", "native", "nullable", "octet_length",
     "on_row", "over", "pad", "parameter", "parse_json", "partition", "plain_cast", "row", "scalar", "series",
     "shift", "sort", "sorted_list", "sorted_set", "star", "stored", "to_zone", "wide_decimal", "widen",
-    "signed", "member", "numbers", "elements",
+    "signed", "member", "numbers", "elements", "moments", "next_moment",
 ]  # fmt: skip
 """What the planner and the dialects' rewrites need beside those. A user can write none of them."""
 Fn: TypeAlias = Literal[Operator, Function, Aggregation, Ranking, Internal]

@@ -12,7 +12,7 @@ from grainwise.model.elements import Condition, KeyLookup, PerRow, is_local
 from grainwise.planner.claims import Claim, claim_of
 from grainwise.planner.emit.as_of import MOMENT, NEXT_START, every_column, has_many_periods, in_period
 from grainwise.planner.emit.calendar_periods import with_periods
-from grainwise.planner.emit.funnels import is_followed, write_funnel
+from grainwise.planner.emit.funnels import is_followed, is_in_arrays, write_arrays, write_funnel
 from grainwise.planner.emit.object_rows import period_rows, stored_rows
 from grainwise.planner.emit.writer import Writer
 from grainwise.planner.plan import Events, Followed, Related
@@ -282,19 +282,21 @@ class Joiner:
             return None
         if node not in lookups:
             args = [self.as_sql(arg, lookups) for arg in node.args]
-            rows = self.looked_up(node)
+            searches = type(node) is Followed and "next_moment.from" in self.writer.dialect.templates
+            rows = self.looked_up(node, searches)
             taken = any(join.source.alias == rows.alias for join in lookups.values())
             rows = From(rows.relation, f"{rows.alias}__{len(lookups)}") if taken else rows
-            keys = [Col(rows.alias, f"key_{n}") for n in range(1, len(node.args) + 1)]
-            lookups[node] = Join("left", rows, equalities(args, keys))
+            keys = [Col(rows.alias, f"key_{n}") for n in range(1, len(args) + 1)]
+            on = is_in_arrays(node, args, rows) if type(node) is Followed and searches else equalities(args, keys)
+            lookups[node] = Join("left", rows, on)
         if type(node) is Followed:
-            return test("is_not_null", Col(lookups[node].source.alias, "value"))
+            return test("is_not_null", Col(lookups[node].source.alias, "key_1"))
         return Col(lookups[node].source.alias, "value", node.type)
 
-    def looked_up(self, node: PerRow | KeyLookup | Followed) -> From:
-        """The relation that `node` is looked up in. Its columns are key_1, key_2, ... and value."""
+    def looked_up(self, node: PerRow | KeyLookup | Followed, as_arrays: bool) -> From:
+        """The relation that `node` is looked up in. Its columns are key_1, key_2, ... and value, unless `as_arrays`."""
         if isinstance(node, Followed):
-            return write_funnel(self.writer, node, self.events)
+            return (write_arrays if as_arrays else write_funnel)(self.writer, node, self.events)
         return self.writer.per_row(self.writer, node) if isinstance(node, PerRow) else self.per_key(node)
 
     def events(self, events: Events) -> From:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -72,10 +72,15 @@ class Blocks:
         required = home.required(value)
         required = required and required - home.required(*block.groups, *block.where)
         if related or required or measure.spec.allow_fan_out:
-            where = (*block.where, *(_bound(home, condition, measure.name) for condition in related))
-            fan_out = measure.spec.allow_fan_out and not home.is_up(*block.groups, *where)
-            block = replace(block, where=where, required=required, fan_out=fan_out)
+            block = self.filtered(block, measure, related)
+            fan_out = measure.spec.allow_fan_out and not home.is_up(*block.groups, *block.where)
+            block = replace(block, required=required, fan_out=fan_out)
         return self.cell(block, value, measure.name) if keep else Cell(block, value, value.type)
+
+    def filtered(self, block: Block, measure: Measure, conditions: Iterable[Expr]) -> Block:
+        """`block` under some of a measure's own filters too."""
+        bound = (_bound(self.router[measure.home], condition, measure.name) for condition in conditions)
+        return replace(block, where=tuple(dict.fromkeys((*block.where, *bound))))
 
     def aggregate(self, measure: Measure, part: Slice) -> tuple[Expr, list[Expr]]:
         """A measure's aggregate under the filters that go inside it, and those of its own that go on its block."""
@@ -86,8 +91,8 @@ class Blocks:
         for condition in measure.filters:
             if self.router.summed(measure, condition):
                 before.append(condition)
-            elif any(funnel.filters_block for funnel in find(Followed, condition)):
-                related += conjuncts(condition)
+            elif type(condition) is Followed and condition.filters_block:
+                related.append(condition)
             else:
                 # A filter on children joins the block's own, so that it and a dimension see the same child.
                 (own if home.is_up(_bound(home, condition, measure.name)) else related).append(condition)
@@ -120,6 +125,8 @@ class Blocks:
         if measure.summed:
             part = replace(part, where=tuple(c for c in part.where if not self.router.summed(measure, c.expr)))
         block = self.block(measure.home, part, measure.spec.uses)
+        if measure.only_rows:
+            block = self.filtered(block, measure, measure.only_rows)
         if measure.spec.filter_context and (lifted := frozenset(self.model.filters).difference(part.where)):
             return replace(block, lifted=lifted)
         return block

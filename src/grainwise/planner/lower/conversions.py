@@ -5,13 +5,14 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from grainwise.model.elements import Measure, Metric
+from grainwise.model.events import event_tests
 from grainwise.planner.hints import Hints
 from grainwise.planner.optimise.match_funnels import match_funnels
 from grainwise.planner.plan import Events, Followed
 from grainwise.planner.reach.routes import Router
 from grainwise.planner.time.periods import as_day, typed
 from grainwise.problems import Error
-from grainwise.sql.nodes import NULL, Call, Expr, Lit, test
+from grainwise.sql.nodes import Expr
 
 
 def converted(router: Router, metric: Metric, hints: Hints) -> Measure:
@@ -32,8 +33,8 @@ def converted(router: Router, metric: Metric, hints: Hints) -> Measure:
         ]
     within = (spec.within.count, spec.within.unit) if spec.within else None
     followed = Followed((steps[0].entity, steps[0].moment), tuple(steps), within)
-    if "match_funnels" not in hints.off and (matched := match_funnels(first, followed)):
-        return matched
+    if "match_funnels" not in hints.off:
+        followed = match_funnels(followed)
     return replace(first, filters=(*first.filters, followed))
 
 
@@ -53,19 +54,7 @@ def _events(router: Router, metric: Metric, measure: Measure, time: str) -> Even
     dimensions = router.model.dimensions
     entity = own(str(metric.spec.entity), dimensions[str(metric.spec.entity)].expr)
     moment = own(time, dimensions[time].source)
-    # A row that the measure does not count, as CASE ... END leaves it out, is no event.
-    counted = [part for arg in measure.aggregate.args if arg != entity for part in _has_value(arg)]
     for condition in measure.filters:
         if not home.bind(condition):
             raise Error.of("UNREACHABLE_FILTER_OBJECT", f"{measure.name!r} has a filter that it does not reach.")
-    return Events(measure.home, entity, moment, (*measure.filters, *counted))
-
-
-def _has_value(value: Expr) -> list[Expr]:
-    """The tests that `value` is not NULL. An engine can seek and estimate ``kind = 1``, but not a CASE around it."""
-    match value:
-        case Call(fn="case", args=(condition, result, otherwise)) if otherwise == NULL:
-            return [condition, *_has_value(result)]
-        case Lit() if value.value is not None:
-            return []
-    return [test("is_not_null", value)]
+    return Events(measure.home, entity, moment, event_tests(measure))

@@ -246,7 +246,7 @@ class Lowering:
         followed = self.measures.lower(converted(self.router, metric, self.measures.hints), context)
         if metric.spec.calculation == "count":
             return followed
-        return divide(or_else(followed, ZERO), self.formula(metric.input, context))
+        return divide(or_else(followed, ZERO), self.value(metric.measures[0], context))
 
     # Their parts
 

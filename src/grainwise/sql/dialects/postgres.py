@@ -23,6 +23,7 @@ DIALECT = ANSI.override(
     types={"double": "DOUBLE PRECISION", "decimal": "NUMERIC{size}", "string": "TEXT"},
     plain_types=r"text|double precision|character varying[(0-9)]*",
     rewrites=(type_pads,),
+    rules_off=frozenset({"match_funnels"}),
     cheap_groups=50_000,
     sorts_from=1_000_000,
     templates={
@@ -84,6 +85,11 @@ DIALECT = ANSI.override(
         "first": "(ARRAY_AGG({0} ORDER BY {1} NULLS LAST, {0}))[1]",
         "last": "(ARRAY_AGG({0} ORDER BY {1} DESC NULLS LAST, {0} DESC))[1]",
         "listagg": "STRING_AGG({0}, {1} ORDER BY {2})",
+        "moments": "ARRAY_AGG({0} ORDER BY {1})",
+        # Of the sorted moments {1}, the first from or after {0}; and that place of {2}. Time goes by microseconds.
+        "next_moment.after": "{2}[WIDTH_BUCKET({0}, {1}) + 1]",
+        "next_moment.from": "{2}[WIDTH_BUCKET({0} - INTERVAL '1 microsecond', {1}) + 1]",
+        "next_moment.from:date": "{2}[WIDTH_BUCKET({0} - 1, {1}) + 1]",
         "numbers": 'GENERATE_SERIES(0, CAST({0} AS BIGINT)) AS {1}("n")',
         # This reads JSON and arrays of a composite type alike.
         "elements": "JSONB_ARRAY_ELEMENTS(NULLIF(TO_JSONB({0}), 'null')) AS {1}(\"element\")",
