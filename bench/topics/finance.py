@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import duckdb
@@ -75,8 +76,8 @@ QUESTIONS = {
     # These do less than ours, which also lists a month of visits in which none converted. The facts have no such month.
     "a funnel": (FUNNEL, *map(BY_MONTH, CONVERTED)),
 }
-LONG_MS = 2_000
-"""A statement that takes longer is timed once."""
+LONG_MS = 12_000
+"""Where a statement takes longer, each is timed once."""
 
 
 def run(args):
@@ -137,7 +138,7 @@ def race(title, connection, ours, by_hand, runs):
     for name, (select, *_) in QUESTIONS.items():
         keys = ", ".join(f"key_{n}" for n in range(len(select["dimensions"])))
         found = set()
-        mine, *theirs = (timed(connection, sql, keys, runs, found) for sql in (ours[name], *by_hand[name]))
+        mine, *theirs = in_turns(connection, (ours[name], *by_hand[name]), keys, runs, found)
         best = min(theirs)
         by_hand[name] = [sql for sql, ms in zip(by_hand[name], theirs, strict=True) if ms <= 2 * best]
         spent[name] = best, mine
@@ -147,7 +148,15 @@ def race(title, connection, ours, by_hand, runs):
     return spent, wrong
 
 
-def timed(connection, sql, keys, runs, found):
+def in_turns(connection, statements, keys, runs, found):
+    """The median time of each. They take turns, because the machine's speed drifts."""
+    rounds = [[timed(connection, sql, keys, found) for sql in statements]]
+    while len(rounds) < runs and min(rounds[0]) < LONG_MS:
+        rounds.append([timed(connection, sql, keys, found) for sql in statements])
+    return [median(times) for times in zip(*rounds, strict=True)]
+
+
+def timed(connection, sql, keys, found):
     """The milliseconds that `sql` takes. Adds the count and the sum of its rows to `found`."""
     # Both sides sort, as an answer does. The rows stay in the engine, since fetching millions would drown it.
     rows = f"SELECT * FROM ({sql}) AS answer({keys}, total) ORDER BY {keys} LIMIT 1000000000"
@@ -156,5 +165,4 @@ def timed(connection, sql, keys, runs, found):
     def ask():
         found.add(tuple(map(int, connection.execute(summed).fetchone())))
 
-    first = median_ms(ask, 1)
-    return first if first > LONG_MS else median_ms(ask, runs)
+    return median_ms(ask, 1)
