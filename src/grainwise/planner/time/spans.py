@@ -15,7 +15,7 @@ from grainwise.planner.hints import Hints
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.plan import Beside, Block, Cell, Dim, Fact, Frame, Scalar, Slice, key
 from grainwise.planner.resolve.request import Request
-from grainwise.planner.time.periods import as_day, as_type, extreme, typed
+from grainwise.planner.time.periods import as_day, as_type, typed
 from grainwise.sql.dates import TODAY, add
 from grainwise.sql.nodes import TRUE, Call, Col, Expr, all_of, test, when
 from grainwise.sql.operators import fn_named
@@ -128,5 +128,6 @@ def extreme_known(fn: str, values: Iterable[Expr]) -> Expr:
     distinct = tuple(dict.fromkeys(values))
     if len(distinct) == 1:
         return distinct[0]
-    filled = [Call("coalesce", (value, *distinct), value.type) for value in distinct]
-    return extreme(fn, filled) or distinct[0]
+    # Either all of these are NULL or none is, so engines agree, whatever they make of one NULL among others.
+    filled = tuple(Call("coalesce", tuple(dict.fromkeys((value, *distinct))), value.type) for value in distinct)
+    return Call(fn_named(fn), filled, distinct[0].type)
