@@ -21,6 +21,7 @@ _UNLISTED = {
     "execute_query": {"dialect", "output_format", "format_values", "locale", "timezone"},
     "execute_sql_query": {"checklist_completed", "query_intent"},
     "search_values": {"dialect"},
+    "generate_chart": {"sort_by", "sort_order"},
     "graphrag_query_context": {"max_columns"},
 }
 """Parameters that an agent seldom needs. They still work."""

@@ -75,7 +75,8 @@ class Describe(OnModel):
 
 @tool("Describe a model", Describe, "semantic", "core", needs=["model"])
 def describe_model(caller: Caller, args: Describe) -> str:
-    """Tables and names for SQL, with ranges of dates. * key, -> join, untyped is text. full adds every definition."""
+    """Tables and names for SQL, with ranges of dates. * key, -> join, untyped is text, model: only FROM model.
+    full adds every definition."""
     if args.full and args.view:
         raise Error.of("INVALID_ARGUMENT", "'full' describes the whole model, so it cannot go with 'view'.")
     chosen = own_copy(caller, args.model_id)
