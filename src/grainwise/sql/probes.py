@@ -1,11 +1,29 @@
-"""The two questions that are put to the data about a key. The planner, the guard and discovery all ask these."""
+"""The questions that are put to the data about a key. The planner, the guard and discovery all ask these."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Literal
 
-from grainwise.sql.nodes import COUNT_ROWS, ONE, ZERO, Call, Expr, From, Join, Select, any_of, equalities, test, when
+from grainwise.sql.nodes import (
+    COUNT_ROWS,
+    FALSE,
+    ONE,
+    ZERO,
+    Call,
+    Col,
+    Expr,
+    From,
+    Join,
+    Select,
+    Statement,
+    all_of,
+    any_of,
+    equalities,
+    over,
+    test,
+    when,
+)
 
 
 def repeated_key(
@@ -28,6 +46,26 @@ def repeated_key(
     return Select(
         (*columns, (COUNT_ROWS, "repeats")), rows, (), (*known, *where), len(keys), (any_of(faults),), limit=1
     )
+
+
+def falling_key(rows: From, keys: Sequence[Expr], where: Sequence[Expr] = ()) -> Statement:
+    """At most one row: one whose `keys` are NULL, or no greater than those of the row before it.
+
+    If there is none then no key repeats, in whatever order the rows came. Tables are often stored in the order of their
+    key, and this needs no hash table. On any other it ends within a few rows.
+    """
+    columns = []
+    rises: Expr = FALSE
+    unknown = []
+    for n, key in reversed(list(enumerate(keys, 1))):
+        columns += [(key, f"key_{n}"), (over(Call("lag", (key, ONE), key.type)), f"before_{n}")]
+        own, before = Col("key__pairs", f"key_{n}"), Col("key__pairs", f"before_{n}")
+        rises = any_of([test(">", own, before), all_of([test("=", own, before), rises])])
+        unknown.append(test("is_null", own))
+    pairs = Select(tuple(columns), rows, where=tuple(where))
+    falls = any_of([*unknown, test("not", rises)])
+    found = Select(((ONE, "falls"),), From("key__pairs", "key__pairs"), where=(falls,), limit=1)
+    return Statement((("key__pairs", pairs),), found)
 
 
 def unmatched_rows(child: From, keys: Sequence[Expr], parent: From, parent_keys: Sequence[Expr]) -> Select:

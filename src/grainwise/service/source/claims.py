@@ -64,10 +64,12 @@ from grainwise.sql.nodes import (
     test,
 )
 from grainwise.sql.printer import to_sql
+from grainwise.sql.probes import falling_key
 from grainwise.sql.volatility import is_volatile, reads_clock
 
 _WORTH_STORING = 0.02
 """The seconds that a test must take for its verdict to be stored for other processes."""
+_LONG_TABLE = 100_000
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,8 @@ class _Test:
     """Those that `select` reads."""
     is_volatile: bool = False
     """Whether it may find another row in the same data, as under a filter on today's date."""
+    is_of_repeats: bool = False
+    """Whether `select` is a `repeated_key`."""
 
 
 class ClaimTests:
@@ -157,6 +161,7 @@ class ClaimTests:
             partial(_refusal, model, claim, step),
             (table,),
             _constraint(table, model, claim, self.locate) if table else None,
+            is_of_repeats=True,
         )
         if claim.met_by and _collations_differ(engine, model, claim):
             child = model.objects[claim.met_by[0]]
@@ -204,14 +209,24 @@ class ClaimTests:
         table = each.tables[0]
         if table and each.constraint and self.engine.still_enforces(snapshot, table, each.constraint):
             return None
-        sql = self._sql(Statement(each.relations, each.select()))
+        select = each.select()
+        sql = self._sql(Statement(each.relations, select))
         if state and _held_before(digest(state, sql)):
             return None
         started = time.monotonic()
-        found = snapshot.rows(sql)
+        found = [] if each.is_of_repeats and self._is_in_order(table, select, snapshot) else snapshot.rows(sql)
         if state and not found and (self.engine.sees_changes or time.monotonic() - started > _WORTH_STORING):
             _remember(digest(state, sql))
         return found[0] if found else None
+
+    def _is_in_order(self, table: CatalogTable | None, repeats: Select, snapshot: Snapshot) -> bool:
+        """Whether a long table's keys only rise, which DuckDB tells in a tenth of the time that grouping them takes."""
+        if self.engine.dialect != "duckdb" or not (table and repeats.source) or table.view_sql:
+            return False
+        if table.row_count is not None and table.row_count < _LONG_TABLE:
+            return False
+        keys = [key for key, _ in repeats.columns[: repeats.group]]
+        return not snapshot.rows(self._sql(falling_key(repeats.source, keys, repeats.where)))
 
     def _changes_visibly(self, table: CatalogTable | None) -> bool:
         """A view may read the clock, and on a server it or a foreign table may read another database."""
