@@ -22,8 +22,6 @@ _SHARED_SHRINK = 100
 """Up to this size, one roll-up for two charts is quicker to build than two."""
 _CACHED_ROWS = 20_000
 """Where one pass can fill several, only up to this size: more groups no longer fit in the processor's cache."""
-_MOST_GROUPS = 60
-"""DuckDB's GROUPING takes fewer than 64."""
 _GROUP_BYTES = 8
 _STATE_BYTES = 16
 
@@ -119,8 +117,9 @@ def design(
     for other in others:
         if other.family == demand.family and _is_reached(home, [*other.groups, *other.states], demand.groups):
             wishes.append(_Wish([*other.groups, *filtered], other.states))
-    if wishes and most_parts > 1 and len(set(filtered)) > 1:
-        lead, *wishes = _with_likely_day(sizes, [lead, *wishes], required)
+    if most_parts > 1 and len(set(filtered)) > 1:
+        shown = [group for chart in (demand, *others) for group in chart.groups]
+        lead, *wishes = _with_likely_day(sizes, [lead, *wishes], shown, required)
     parts = [lead]
     charts = 1
     for wish in wishes:
@@ -131,14 +130,14 @@ def design(
     return _laid_out(sizes, replace(demand.block, where=tuple(where), required=required), parts, charts)
 
 
-def _with_likely_day(sizes: Sizes, wishes: list[_Wish], required: frozenset[str]) -> list[_Wish]:
-    """Where one chart is by month, gives all of them its day, if they stay small.
+def _with_likely_day(sizes: Sizes, wishes: list[_Wish], shown: list[Expr], required: frozenset[str]) -> list[_Wish]:
+    """Where one of the groups `shown` on the page is a month, gives all the wishes its day, if they stay small.
 
     On a dashboard that has been filtered on several fields, a range of days is likely to follow, and would take a pass.
     """
     home = sizes.home
-    for group in _together(wishes).groups:
-        if group.type in DATED and home.is_up(group) and home.required(group) <= required:
+    for group in shown:
+        if group.type in DATED and _is_reached(home, [group]) and home.required(group) <= required:
             by_day = [_Wish([*wish.groups, day_of(group)], wish.states) for wish in wishes]
             if all(sizes.rows(wish.groups) <= sizes.most for wish in by_day) and _bytes(sizes, by_day) <= sizes.room:
                 return by_day
@@ -158,7 +157,7 @@ def _with_wish(sizes: Sizes, parts: list[_Wish], wish: _Wish, most_parts: int) -
             found = [*parts[:n], both, *parts[n + 1 :]]
             break
     is_small = rows <= sizes.most and _bytes(sizes, found) <= sizes.room
-    return found if is_small and len(found) <= most_parts and len(_together(found).groups) <= _MOST_GROUPS else None
+    return found if is_small and len(found) <= most_parts else None
 
 
 def _laid_out(sizes: Sizes, block: Block, wishes: list[_Wish], charts: int) -> Design:

@@ -2,8 +2,11 @@
 
 Before: SELECT region, month, SUM(amount) FROM sales JOIN ... GROUP BY 1, 2
         SELECT region, brand, SUM(amount) FROM sales JOIN ... GROUP BY 1, 2
-After:  SELECT GROUPING(region, month, brand) AS part, region, month, brand, SUM(amount) FROM sales JOIN ...
-        GROUP BY GROUPING SETS ((region, month), (region, brand))
+After:  WITH rows AS MATERIALIZED (SELECT region, month, brand, amount FROM sales JOIN ...)
+        SELECT 0 AS part, region, month, SUM(amount) FROM rows GROUP BY region, month UNION ALL BY NAME
+        SELECT 1 AS part, region, brand, SUM(amount) FROM rows GROUP BY region, brand
+
+DuckDB streams those rows to each grouping, and stores none. GROUPING SETS would compute every aggregate for every part.
 """
 
 from __future__ import annotations
@@ -39,22 +42,26 @@ def rows_query(router: Router, whole: Contents, hints: Hints, query: Query | Non
 
 
 def grouped_sql(rows: str, whole: Contents, parts: Sequence[Contents]) -> str:
-    """Groups the `rows` of a `rows_query` for each of `parts`, which name their columns as `whole` does."""
+    """Groups the `rows` of a `rows_query` for each of `parts`, which name their columns as `whole` does.
+
+    A state that only `whole` has is computed with the first part.
+    """
     inputs = _inputs(whole)
-    groups = ", ".join(whole.groups.values())
-    columns = [f"GROUPING({groups}) AS part", groups]
-    for state, name in whole.states.items():
-        args = tuple(Col("", inputs[arg], arg.type) if arg in inputs else arg for arg in state.args)
-        columns.append(f"{Printer(DIALECT).expr(replace(state, args=args))} AS {name}")
-    sets = ", ".join(f"({', '.join(part.groups.values())})" for part in parts)
-    return f"SELECT {', '.join(columns)} FROM ({rows}) GROUP BY GROUPING SETS ({sets})"
+    spare = {state: name for state, name in whole.states.items() if not any(state in part.states for part in parts)}
+    selects = []
+    for number, part in enumerate(parts):
+        columns = [f"{number} AS part", *part.groups.values()]
+        for state, name in (part.states | (spare if number == 0 else {})).items():
+            args = tuple(Col("", inputs[arg], arg.type) if arg in inputs else arg for arg in state.args)
+            columns.append(f"{Printer(DIALECT).expr(replace(state, args=args))} AS {name}")
+        selects.append(f"SELECT {', '.join(columns)} FROM pass__rows GROUP BY ({', '.join(part.groups.values())})")
+    return f"WITH pass__rows AS MATERIALIZED ({rows}) {' UNION ALL BY NAME '.join(selects)}"
 
 
-def part_sql(part: Contents, whole: Contents, table: Table) -> str:
-    """Picks the rows of `part` from a `table` that holds the result of `grouped_sql`."""
-    left_out = "".join("0" if group in part.groups else "1" for group in whole.groups)
+def part_sql(number: int, part: Contents, table: Table) -> str:
+    """Picks the rows of a part from a `table` that holds the result of `grouped_sql`."""
     columns = ", ".join((*part.groups.values(), *part.states.values()))
-    return f"SELECT {columns} FROM {table} WHERE part = {int(left_out, 2)}"
+    return f"SELECT {columns} FROM {table} WHERE part = {number}"
 
 
 def _inputs(whole: Contents) -> dict[Expr, str]:

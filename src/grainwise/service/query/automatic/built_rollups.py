@@ -261,8 +261,8 @@ class BuiltRollups:
         try:
             filled = self._fill_if_all_match(name, blocks, whole, parts) or self._fill(name, blocks, whole, parts)
             if len(parts) > 1:
-                for each, part in made.items():
-                    self.store.derive(each, part_sql(part, whole, self.store.stored(name)), filled.coded)
+                for number, (each, part) in enumerate(made.items()):
+                    self.store.derive(each, part_sql(number, part, self.store.stored(name)), filled.coded)
                 self.store.drop(name, None)
         except BaseException:
             for each in (name, *made):
@@ -280,7 +280,8 @@ class BuiltRollups:
             return None
         filled = self._fill(name, blocks, matched, parts)
         [(kept,)] = self.store.rows(f"SELECT SUM({matched.states[COUNT_ROWS]}) FROM {self.store.table(name)}")
-        if kept == self._count(home, home.root, None) * len(parts):
+        counting = max(1, sum(COUNT_ROWS in part.states for part in parts))
+        if kept == self._count(home, home.root, None) * counting:
             return filled
         self._with_orphans.add(home.name)
         self.store.drop(name, None)
