@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -161,11 +162,14 @@ def _started_once(
 
 
 def _lists_many_rows(engine: Engine, compiled: Compiled) -> bool:
-    """Whether it has a row for each of a long table's. Arrow from the start spares DuckDB a copy of them all."""
+    """Whether it may have a row for each of a long table's. Arrow from the start spares DuckDB a copy of them all.
+
+    A filter may leave few, which are not worth importing pyarrow for.
+    """
     if engine.dialect != "duckdb" or any(column.kind != "field" for column in compiled.columns):
         return False
     body = compiled.statement.body
-    if body.where or body.group or body.distinct:
+    if body.group or body.distinct or (body.where and "pyarrow" not in sys.modules):
         return False
     if not (body.source and isinstance(body.source.relation, Table)):
         return False
