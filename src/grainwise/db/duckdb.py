@@ -266,7 +266,9 @@ class DuckDB(Engine):
                 self._timer.cancel()
                 self._timer = None
             if self._state:
-                self._state.connection.close()
+                # A statement that is still running keeps the database open until it ends.
+                with suppress(duckdb.ResourceInUseException):
+                    self._state.connection.close()
             self._state = None
 
     def _held(self) -> _State | None:

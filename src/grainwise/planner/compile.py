@@ -70,6 +70,11 @@ class Compiled(Struct, frozen=True):
         return list({table: None for table in read if table.name or table.sql})
 
     @property
+    def is_one_query(self) -> bool:
+        """Whether its rows are those of one query on the model, with no SQL around them."""
+        return True
+
+    @property
     def is_portable(self) -> bool:
         """Whether its filters and formulas mean the same on every engine."""
         request = self.request

@@ -28,6 +28,10 @@ class Linked(Compiled, frozen=True):
     parts: tuple[Compiled, ...] = ()
 
     @property
+    def is_one_query(self) -> bool:
+        return False
+
+    @property
     def is_portable(self) -> bool:
         return False
 

@@ -17,7 +17,6 @@ from grainwise.model.predicates import operator_named
 from grainwise.model.query import Filter, FilterLeaf
 from grainwise.planner.compile import Compiled
 from grainwise.problems import Error, Problem, values_hint
-from grainwise.service.query.linking import Linked
 from grainwise.sql.nodes import Call, Expr, Lit, find
 
 Fetch = Callable[[dict[str, Any]], list[Row]]
@@ -125,7 +124,7 @@ def unmatched_filters(
     room = _CHECKED_TEXTS
     mark = model.derived("mark", object)  # Stands for the model in `known`, and does not keep it alive.
     done: set[tuple[str, Any]] = set()
-    tests = [(test, isinstance(compiled, Linked)) for test in _filter_tests(compiled)]
+    tests = [(test, not compiled.is_one_query) for test in _filter_tests(compiled)]
     tests += [(test, True) for test in _measure_tests(model, compiled)]
     for (field, name, op, texts), is_inner in tests:
         if not is_empty and (is_inner or len(texts) > 1):
