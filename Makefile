@@ -10,13 +10,17 @@ COMPILE := $(BIN)/uv pip compile -q pyproject.toml --universal --python-version 
 # Only the modules that the engines import are compiled, on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-engines test-install test-lowest test-clients soak lint bench lock vendor
+.PHONY: demo test pytest test-engines test-install test-lowest test-clients soak lint bench lock vendor
 
 demo: .venv/installed
 	@$(BIN)/grainwise demo
 
-test: lint
-	$(BIN)/pytest -q -n auto
+# The linters run beside the tests, in the time that those spend waiting.
+test: .venv/installed
+	$(MAKE) -j2 --no-print-directory lint pytest
+
+pytest: .venv/installed
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The engines that `make test` leaves out, two at a time; then generated queries on the four quick ones.
 test-engines: .engines/installed

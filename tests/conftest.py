@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -47,6 +48,12 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if needs(item) not in CHOSEN])
     items[:] = [item for item in items if needs(item) in CHOSEN]
+
+
+def pytest_collection_finish():
+    """What has been loaded by now stays, and looking through it for garbage would take a tenth of the run."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

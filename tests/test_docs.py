@@ -3,7 +3,7 @@
 `python` blocks of one page run in order, as one program. In a `console` block each ``$ grainwise`` line runs, and each
 line shown after it must appear in its output; ``...`` stands for lines left out. A `yaml` block that starts with a
 comment such as ``# shop.yaml`` is saved under that name, as is a `csv` block that follows its own name and a colon.
-Blocks in any other language, such as `sh`, are not run.
+Blocks in any other language, such as `sh`, are not run. The README's commands each get a process of their own.
 """
 
 import os
@@ -13,7 +13,7 @@ import shlex
 import pytest
 
 from grainwise.demo import write_demo
-from tests.support import ROOT, cli
+from tests.support import ROOT, cli, cli_inside
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -47,7 +47,7 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
             for step in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 command, *shown = step.splitlines()
                 program, *args = shlex.split(command)
-                done = cli(*args)
+                done = cli(*args) if page.name == "README.md" else cli_inside(*args)
                 assert program == "grainwise"
                 assert shown or done.returncode == 0, done.stderr
                 for line in shown:

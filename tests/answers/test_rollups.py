@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import grainwise
-from tests.support import CASES, SHOP_DATA, SHOP_MODEL, cli, read_yaml
+from tests.support import CASES, SHOP_DATA, SHOP_MODEL, cli_inside, read_yaml
 from tests.support.cases import comparable, merged, tables_of
 
 FIXTURE = read_yaml(CASES / "fixture.yaml")
@@ -130,11 +130,11 @@ def test_suggested_rollups_answer_their_queries(tmp_path):
         {"select": {"dimensions": ["Category"], "measures": ["Shipping"]}},
     ]
     (tmp_path / "queries.yaml").write_text(yaml.safe_dump(queries))
-    done = cli("rollups", "suggest", SHOP_MODEL, "--queries", tmp_path / "queries.yaml")
+    done = cli_inside("rollups", "suggest", SHOP_MODEL, "--queries", tmp_path / "queries.yaml")
     assert "query 3" in done.stderr
     (path := tmp_path / "shop.yaml").write_text(SHOP_MODEL.read_text() + done.stdout)
-    assert cli("rollups", "build", path, "--db", SHOP_DATA).stdout.count("fresh") == 2
-    listed = json.loads(cli("rollups", "status", path, "--db", SHOP_DATA, "-f", "json").stdout)
+    assert cli_inside("rollups", "build", path, "--db", SHOP_DATA).stdout.count("fresh") == 2
+    listed = json.loads(cli_inside("rollups", "status", path, "--db", SHOP_DATA, "-f", "json").stdout)
     assert [each["state"] for each in listed] == ["fresh", "fresh"]
     with grainwise.connect(SHOP_DATA) as db:
         assert [len(read(db.query(grainwise.load_model(path), query))) for query in queries] == [2, 1, 0]
@@ -246,5 +246,5 @@ def test_a_row_left_out_of_a_file_is_still_told(tmp_path):
 
 
 def test_the_command_does_not_pass_over_its_caller():
-    done = cli("rollups", "sql", SHOP_MODEL, "--as", "region")
+    done = cli_inside("rollups", "sql", SHOP_MODEL, "--as", "region")
     assert done.returncode == 1 and "--as takes NAME=VALUE" in done.stderr

@@ -11,7 +11,7 @@ from grainwise.demo import write_demo
 from grainwise.service.changes.cells import unmatched
 from grainwise.service.changes.recording import record
 from grainwise.service.models.loading import Sent, validate
-from tests.support import CASES, cli
+from tests.support import CASES, cli_inside
 
 ADDED = """
 rules:
@@ -109,12 +109,12 @@ def test_the_commands_give_the_amounts_and_an_exit_status(demo, tmp_path):
     data = ["--db", file.parent / "data"]
     edited = tmp_path / "new.yaml"
     edited.write_text(file.read_text().replace(AMOUNT, 'expression: "{[Line].[Amount]} * 2"'))
-    failed = cli("test", edited, *data)
+    failed = cli_inside("test", edited, *data)
     assert failed.returncode == 1 and "expected: web, 194507.08" in failed.stdout and "web, 389014.16" in failed.stdout
-    shown = cli("diff", file, edited, *data, "--check")
+    shown = cli_inside("diff", file, edited, *data, "--check")
     assert shown.returncode == 1 and "| 319211.04 | 638422.08 | +319,211.04 (+100.0%) |" in shown.stdout
     assert "affects `Billed`, `Outstanding`" in shown.stdout.replace("`Large`, ", "")
-    assert cli("test", edited, *data, "--record").returncode == 0
+    assert cli_inside("test", edited, *data, "--record").returncode == 0
 
 
 def test_only_a_violation_of_severity_error_fails(demo):

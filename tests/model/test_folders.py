@@ -6,7 +6,7 @@ import yaml
 
 import grainwise
 from grainwise.model.writing import to_yaml
-from tests.support import SHOP_DATA, SHOP_MODEL, cli
+from tests.support import SHOP_DATA, SHOP_MODEL, cli_inside
 from tests.support.serving import served, until
 
 SALE = "dataObjects: {Sale: {code: sale, columns: {tenant: {}, amount: {abstractType: int}}}}"
@@ -33,8 +33,10 @@ def test_a_model_split_into_a_file_for_each_element_is_the_same_model(tmp_path, 
     folder = write(tmp_path / "Web-Shop", files)
     assert grainwise.load_model(folder).to_dict() == shop.to_dict()
     query = ["--db", SHOP_DATA, "SELECT Category, Shipping"]
-    assert cli("query", "-m", folder, *query).stdout == cli("query", "-m", SHOP_MODEL, *query).stdout != ""
-    assert cli("validate", folder).returncode == 0
+    assert (
+        cli_inside("query", "-m", folder, *query).stdout == cli_inside("query", "-m", SHOP_MODEL, *query).stdout != ""
+    )
+    assert cli_inside("validate", folder).returncode == 0
 
 
 def test_a_problem_names_its_own_file_and_a_name_is_defined_once(tmp_path):
@@ -91,7 +93,7 @@ def test_half_of_a_save_is_not_taken_up(tmp_path):
 
 
 def test_the_schema_takes_a_part_of_a_model_and_explains_its_keys():
-    schema = json.loads(cli("schema").stdout)
+    schema = json.loads(cli_inside("schema").stdout)
     check = jsonschema.Draft202012Validator(schema)
     assert check.is_valid(yaml.safe_load(total())) and not check.is_valid(yaml.safe_load(total("sun")))
     assert "repeats" in schema["$defs"]["MeasureSpec"]["properties"]["allowFanOut"]["description"]

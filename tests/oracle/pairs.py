@@ -71,7 +71,7 @@ def nested_cases():
 
 
 def tables(pairs, nested):
-    reasons = {pair: str(found) for pair, case in pairs.items() if isinstance(found := expected(case), Refused)}
+    reasons = {pair: str(expected(case)) for pair, case in pairs.items() if pair in MEANINGLESS}
     letters = dict(zip(sorted(set(reasons.values())), "abcdefgh", strict=False))
 
     def cell(pair):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import grainwise
-from tests.support import cli, public_data
+from tests.support import cli_inside, public_data
 from tests.support.pgwire import pg_served
 from tests.support.projects import LIBRARY, unequal, verdicts
 
@@ -32,7 +32,7 @@ def with_files(folder, **files):
 
 
 def test_answers_are_cubes_also_once_converted(library, db, tmp_path):
-    done = cli("convert", LIBRARY, "-o", tmp_path / "library.obml.yaml")
+    done = cli_inside("convert", LIBRARY, "-o", tmp_path / "library.obml.yaml")
     assert "'loans.count_ahead' was left out" in done.stderr
     for model in (library, grainwise.load_model(tmp_path / "library.obml.yaml")):
         assert unequal(verdicts(model, db, LIBRARY / "cases.jsonl")) == ANOTHER_LABEL

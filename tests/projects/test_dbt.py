@@ -10,7 +10,7 @@ import pytest
 import grainwise
 from grainwise.service.models.projects import load_file
 from grainwise.service.server.reloading import Watched
-from tests.support import cli, missing_program, public_data
+from tests.support import cli_inside, missing_program, public_data
 from tests.support.pgwire import pg_served
 from tests.support.projects import BIKES, bikes_database, unequal, verdicts
 
@@ -55,7 +55,7 @@ def test_answers_are_metricflows(bikes, db):
 
 
 def test_the_converted_model_gives_the_same_answers(db, tmp_path):
-    assert cli("convert", BIKES, "-o", tmp_path / "bikes.obml.yaml").returncode == 0
+    assert cli_inside("convert", BIKES, "-o", tmp_path / "bikes.obml.yaml").returncode == 0
     model = grainwise.load_model(tmp_path / "bikes.obml.yaml")
     assert unequal(verdicts(model, db, BIKES / "cases.jsonl")) == NO_ANSWER_IN_METRICFLOW
 
@@ -143,7 +143,7 @@ def test_what_cannot_be_kept_is_left_out_with_its_dependants(tmp_path):
     for query in ("SELECT retail", {"select": {"measures": ["retail"]}}):
         with pytest.raises(grainwise.Error, match=r"left out: .* it moves by"):
             model.compile(query)
-    assert "twice_retail" in (done := cli("validate", tmp_path)).stdout + done.stderr
+    assert "twice_retail" in (done := cli_inside("validate", tmp_path)).stdout + done.stderr
 
 
 def test_a_simple_metric_may_aggregate_by_itself(tmp_path, bikes, db):

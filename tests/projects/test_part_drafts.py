@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 import grainwise
-from tests.support import cli
+from tests.support import cli_inside
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def warehouse(tmp_path):
 
 
 def drafted(*args):
-    done = cli("init", *args)
+    done = cli_inside("init", *args)
     assert done.returncode == 0, done.stderr
     return grainwise.parse_model(done.stdout).resolved
 
@@ -35,7 +35,7 @@ def tables(model):
 def test_a_schema_or_some_tables(warehouse):
     assert tables(drafted(warehouse, "--schema", "raw")) == {"events"}
     assert tables(drafted(warehouse, "--tables", "*Sales, raw.events")) == {"sales", "stg_sales", "events"}
-    assert "Did you mean 'marts.people'" in cli("init", warehouse, "--tables", "marts.peple").stderr
+    assert "Did you mean 'marts.people'" in cli_inside("init", warehouse, "--tables", "marts.peple").stderr
 
 
 def test_the_marts_of_a_dbt_project_with_their_descriptions_and_tests(warehouse, tmp_path):

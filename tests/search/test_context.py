@@ -8,7 +8,7 @@ import grainwise
 from grainwise.catalog.tables import Catalog, CatalogColumn, CatalogTable
 from grainwise.discovery.search.index import SchemaIndex
 from grainwise.discovery.search.values import ValueIndex
-from tests.support import SHOP_DATA, cli, public_data
+from tests.support import SHOP_DATA, cli_inside, public_data
 
 PRIVATE = """
 dataObjects:
@@ -154,9 +154,10 @@ def test_recall_on_spider_from_names_alone():
 
 def test_the_verb():
     assert (
-        "order_line.product_id = product.product_id" in cli("context", "--db", SHOP_DATA, "quantity of kettles").stdout
+        "order_line.product_id = product.product_id"
+        in cli_inside("context", "--db", SHOP_DATA, "quantity of kettles").stdout
     )
-    done = cli("context", "--db", SHOP_DATA, "--path", "region", "prodcut")
+    done = cli_inside("context", "--db", SHOP_DATA, "--path", "region", "prodcut")
     assert done.returncode and "Did you mean 'product'" in done.stderr
 
 

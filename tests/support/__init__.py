@@ -3,10 +3,14 @@
 import os
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from grainwise.front.cli import main
 from grainwise.model.document import Document
 
 ROOT = Path(__file__).parents[2]
@@ -23,6 +27,17 @@ def read_yaml(path):
 def cli(*args, **options):
     """Run the real command in a process of its own."""
     return subprocess.run([*GRAINWISE, *map(str, args)], capture_output=True, encoding="utf-8", timeout=120, **options)
+
+
+def cli_inside(*args):
+    """As `cli`, but in this process, which spares half a second of starting up."""
+    out, err = (TextIOWrapper(BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with mock.patch.dict(os.environ), redirect_stdout(out), redirect_stderr(err):
+        try:
+            status = main(list(map(str, args)))
+        except SystemExit as stop:
+            status = stop.code
+    return subprocess.CompletedProcess(args, status, *(stream.buffer.getvalue().decode() for stream in (out, err)))
 
 
 def public_data(name):

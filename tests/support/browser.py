@@ -1,12 +1,14 @@
 """The system's Chromium, driven by Playwright. Import the fixtures: ``from tests.support.browser import browser, page``."""
 
+import re
 import shutil
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import pytest
 
 from tests.support import missing_program
+
+_ELSEWHERE = re.compile(r"^\w+://(?!(127\.0\.0\.1|localhost)[:/]|/)")
 
 
 @contextmanager
@@ -34,15 +36,12 @@ def page(browser):
     """A page that reaches only loopback. The test fails if it asks for anything else, or if a script throws."""
     faults = []
 
-    def route(request):
-        if urlsplit(request.request.url).hostname in (None, "127.0.0.1", "localhost"):
-            request.continue_()
-        else:
-            faults.append(f"asked for {request.request.url}")
-            request.abort()
+    def refuse(route):
+        faults.append(f"asked for {route.request.url}")
+        route.abort()
 
     with browser.new_context(viewport={"width": 1200, "height": 800}) as context:
-        context.route("**/*", route)
+        context.route(_ELSEWHERE, refuse)
         opened = context.new_page()
         opened.on("pageerror", lambda error: faults.append(str(error)))
         yield opened

@@ -11,7 +11,7 @@ import yaml
 import grainwise
 from grainwise.model.document import Document
 from grainwise.service.models.osi import import_osi
-from tests.support import CASES, ROOT, SHOP_DATA, SHOP_MODEL, cli, public_data, read_yaml
+from tests.support import CASES, ROOT, SHOP_DATA, SHOP_MODEL, cli_inside, public_data, read_yaml
 from tests.support.cases import comparable, merged
 
 MODELS = [SHOP_MODEL, CASES / "northwind.obml.yaml", ROOT / "src/grainwise/demo/roastery.obml.yaml"]
@@ -264,8 +264,8 @@ def test_public_models_import_and_exports_fit_the_schema():
 
 
 def test_the_command_converts_both_ways(tmp_path, shop):
-    assert cli("convert", "obml-to-osi", SHOP_MODEL, "-o", tmp_path / "shop.osi.yaml").returncode == 0
-    done = cli("convert", "osi-to-obml", tmp_path / "shop.osi.yaml")
+    assert cli_inside("convert", "obml-to-osi", SHOP_MODEL, "-o", tmp_path / "shop.osi.yaml").returncode == 0
+    done = cli_inside("convert", "osi-to-obml", tmp_path / "shop.osi.yaml")
     assert meaning(grainwise.parse_model(done.stdout)) == meaning(shop)
 
 
