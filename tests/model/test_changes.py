@@ -55,6 +55,13 @@ EDITS = [
     ("- {joinType: many-to-one, joinTo: Region, columnsFrom: [Region Id], columnsTo: [Id]}", "  []", "Customer -> Region", "by Region"),
     ("value: 100000", "value: 10", "Large", "Rule Large"),
     ("Units: {aggregation: sum", "Units: {distinct: true, aggregation: sum", "Units", "Units"),
+    # These move nothing in total or by a dimension as the model has it.
+    ("fiscalYearStart: 4", "fiscalYearStart: 7", "", "by Order Date:fiscal_year"),
+    ("fiscalYearStart: 4", "fiscalYearStart: 4, weekStart: sunday", "", "by Order Date:week"),
+    ("Units: {", "Units: {filterContext: {mode: FIXED}, ", "Units", "Units where Region is"),
+    ("Units: {", "Units: {filterContext: {exclude: [Order Month]}, ", "Units", "Units where Order"),
+    ("code: list_price", "code: product_id", "Product.List Price", "Values of Product.List Price"),
+    ("{measure: Order Count", "{measure: Line Count", "Customer.Orders Placed", "Values of Customer.Orders Placed"),
 ]  # fmt: skip
 
 
@@ -93,6 +100,22 @@ def test_renames_and_wording_move_no_number(demo):
         assert "The measure 'Revenue' is now 'Sales'." in found.breaks
     swapped = text.replace("  Units:", "  X:").replace("  Credit:", "  Units:").replace("  X:", "  Credit:")
     assert len(grainwise.parse_model(text).diff(grainwise.parse_model(swapped), db).moves) == 2
+
+
+def test_a_renamed_parameter_moves_no_number(demo):
+    db, file, _ = demo
+    text = with_measure(file, '{expression: "{[Line].[Amount]} * {$Rate}"}')
+    example = "  - {name: rated, description: x, query: {select: {measures: [Added]}, parameters: {Rate: 2}}}\n"
+    text = text.replace("examples:\n", f"examples:\n{example}")
+    for database in (None, db):
+        found = grainwise.parse_model(text).diff(grainwise.parse_model(text.replace("Rate", "Factor")), database)
+        assert [change.how for change in found.changes] == ["renamed"] and not found.may_move
+
+
+def test_a_new_policy_may_move_numbers(demo):
+    db, _, text = demo
+    restricted = grainwise.parse_model(f"{text}access: {{rows: [{{dataObject: Region, column: Id, attribute: r}}]}}")
+    assert grainwise.parse_model(text).diff(restricted, db).may_move
 
 
 def test_dependents_are_found_through_parameters_and_end_dates():

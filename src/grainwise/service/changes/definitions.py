@@ -84,6 +84,9 @@ class Renames:
     def column(self, owner: str, name: str) -> str:
         return self.part(Part("column", name, owner)).name
 
+    def parameter(self, name: str) -> str:
+        return self.part(Part("parameter", name)).name
+
     def field(self, text: str) -> str:
         """A value, a dimension at any grain, or an ``Object.Column``."""
         if text in self._fields:
@@ -98,6 +101,8 @@ class Renames:
         """An old definition or query in the new names. `owner` is the object whose columns it names bare."""
         if isinstance(data, list):
             return [self.apply(item, owner, key, target) for item in data]
+        if isinstance(data, dict) and key == "parameters":
+            return {self.parameter(name): value for name, value in data.items()}
         if isinstance(data, dict):
             owner = str(data.get("dataObject", owner))
             target = str(data.get("joinTo", target))
@@ -123,6 +128,8 @@ class Renames:
             return f"{{[{self.object(first)}].[{self.column(first, second)}]}}"
         if first is not None:
             return f"{{[{self.column(owner, first) if owner else self.field(first)}]}}"
+        if bare and bare.startswith("$"):
+            return f"{{${self.parameter(bare[1:])}}}"
         return f"{{{self.column(owner, bare)}}}" if bare else found[0]
 
 

@@ -47,7 +47,10 @@ class Dependents:
             self.users[f"roll-up:{name}"] = [f"measure:{measure.name}" for measure in rollup.measures]
 
     def of(self, change: Change) -> list[Part]:
-        """The dimensions, measures, metrics and rules whose answers the change can reach, itself included."""
+        """The dimensions, measures, metrics and rules whose answers the change can reach, itself included.
+
+        If there is none, the columns that it reaches, since a query may read a column that no field does.
+        """
         part = change.part
         if change.how == "renamed" or change.is_wording:
             return []
@@ -59,7 +62,11 @@ class Dependents:
             reached = self._reach([f"{part.kind.replace(' ', '_')}:{part.title}"])
         else:
             return []
-        return [Part(node.kind, node.name) for id, node in self.nodes.items() if id in reached and node.kind in _FIELDS]
+        nodes = [node for id, node in self.nodes.items() if id in reached]
+        if fields := [Part(node.kind, node.name) for node in nodes if node.kind in _FIELDS]:
+            return fields
+        columns = [Part("column", name, owner) for owner, table in self.model.objects.items() for name in table.columns]
+        return [column for column in columns if f"column:{column.title}" in reached]
 
     def _add_joins(self) -> None:
         """A join depends on its key columns."""

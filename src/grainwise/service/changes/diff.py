@@ -37,9 +37,15 @@ class Diff:
     @property
     def may_move(self) -> bool:
         """False only if no number can move, or the data showed that none does."""
+        if self._changes_access:
+            return True
         if self.has_data:
             return bool(self.moves or self.findings.gaps)
         return any(self.dependents)
+
+    @property
+    def _changes_access(self) -> bool:
+        return any(change.part.kind == "access" for change in self.changes)
 
     @property
     def verdict(self) -> str:
@@ -55,7 +61,7 @@ class Diff:
             numbers = "No number was seen to move, but not all could be compared."
         else:
             numbers = "No number moves in total or by any one dimension, on this data."
-        if any(change.part.kind == "access" for change in self.changes):
+        if self._changes_access:
             numbers += " What restricted callers see may change, and was not compared."
         return f"{numbers} {'Some queries break.' if self.breaks else 'No query breaks.'}"
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from grainwise import limits
@@ -12,11 +13,12 @@ from grainwise.db.engine import Row
 from grainwise.model.elements import Metric, SemanticModel
 from grainwise.planner.compile import Compiled
 from grainwise.problems import Error, listed
-from grainwise.service.changes.cells import is_number, is_same, unmatched
+from grainwise.service.changes.cells import is_number, is_same, shown, unmatched, written
 from grainwise.service.changes.definitions import Part, Renames
 from grainwise.service.query import compiling, rules, running
 from grainwise.service.results import Result
 from grainwise.service.source.source import Source
+from grainwise.sql.nodes import DATED
 
 _NO_ROW = "no row"
 _NOT_ABOUT_THE_MODEL = ("DATASOURCE_UNAVAILABLE", "QUERY_CANCELLED")
@@ -63,6 +65,8 @@ class Findings:
 class Comparer:
     """Each value is asked for in total, and then by one dimension after another until it is seen to move.
 
+    Some edits show only in other questions: a new fiscal year at its own grain, and a `filterContext` under a filter.
+
     A question whose SQL is the same in both versions is not run. Without a source, none is.
     """
 
@@ -75,11 +79,12 @@ class Comparer:
         self._values = [name for name in old.values if renames.field(name) in new.values]
         self._dimensions = [name for name in old.dimensions if renames.field(name) in new.dimensions]
         self._asked: dict[str, bool] = {}
+        self._members: dict[str, Row] = {}
         self._is_cut_short = False
         self._lacking_a_value: list[str] = []
 
     def compare(self, affected: set[Part]) -> Findings:
-        names = {part.name for part in affected if part.kind != "rule"}
+        names = {part.name for part in affected if part.kind not in ("rule", "column")}
         values = [name for name in self._values if self.renames.field(name) in names]
         dimensions = [name for name in self._dimensions if self.renames.field(name) in names]
         for question in self._written(affected):
@@ -87,15 +92,16 @@ class Comparer:
         unmoved = [name for name in values if not self._ask(self._question(name, self._needs(name)))]
         others = [name for name in self._dimensions if name not in dimensions]
         for value in unmoved:
-            for dimension in (*dimensions, *others):
-                if self._ask(self._question(value, [*self._needs(value), dimension])):
-                    break
+            splits = (self._question(value, [*self._needs(value), dimension]) for dimension in (*dimensions, *others))
+            self._ask_in_turn(chain(splits, self._filtered(value)))
         # The measures of one home meet a dimension by the same route, so one of them speaks for all.
         homes = {m.home: m.name for m in reversed(self.old.measures) if self.renames.field(m.name) in self.new.values}
         for dimension in dimensions:
-            for each in (*homes.values(), None):
-                if self._ask(self._question(each, [*(self._needs(each) if each else ()), dimension])):
-                    break
+            for split in (dimension, *self._at_changed_grains(dimension)):
+                splits = (self._question(each, [*self._needs(each), split]) for each in homes.values())
+                self._ask_in_turn(chain(splits, [self._question(None, [split])]))
+        for question in self._columns(affected):
+            self._ask(question)
         if self._lacking_a_value:
             titles = listed(self._lacking_a_value, "and", 5)
             self.findings.gaps.append(f"The SQL differs, but reads a parameter that has no default, in {titles}.")
@@ -109,6 +115,53 @@ class Comparer:
         for name in self.old.rules:
             if (part := self.renames.part(Part("rule", name))) in affected:
                 yield Question(f"Rule {name}", rules.rule_query(self.old, name), rules.rule_query(self.new, part.name))
+
+    def _columns(self, affected: set[Part]) -> Iterator[Question]:
+        """Each column beside its table's key, so that values which change places are seen to move."""
+        for name, owner in self.old.objects.items():
+            for column in owner.columns:
+                if (part := self.renames.part(Part("column", column, name))) in affected:
+                    fields = [f"{name}.{each}" for each in dict.fromkeys((*owner.primary_key, column))]
+                    old = {"select": {"fields": fields}, "orderBy": [{"field": each} for each in fields]}
+                    yield Question(f"Values of {part.title}", old, self.renames.apply(old))
+
+    def _at_changed_grains(self, dimension: str) -> list[str]:
+        """A date at each grain that a model defines for itself, where the versions may cut it differently."""
+        if self.old.dimensions[dimension].source.type not in DATED:
+            return []
+        old, new = self.old.spec.settings, self.new.spec.settings
+        grains = list(self.old.grains)
+        if old.week_start != new.week_start:
+            grains.append("week")
+        if old.fiscal_year_start != new.fiscal_year_start:
+            grains += ["fiscal_year", "fiscal_quarter"]
+        return [f"{dimension}:{grain}" for grain in grains]
+
+    def _filtered(self, name: str) -> Iterator[Question]:
+        """The value for one member of each dimension, if it has rules of its own for filters."""
+        measures = (*self.old.values[name].measures, *self.new.values[self.renames.field(name)].measures)
+        if not any(measure.spec.filter_context for measure in measures):
+            return
+        total = self._question(name, self._needs(name))
+        for dimension in self._dimensions:
+            for member in self._a_member(dimension):
+                old = {**total.old, "where": [{"field": dimension, "op": "=", "value": written(member)}]}
+                title = f"{total.title} where {self.renames.field(dimension)} is {shown(member)}"
+                yield Question(title, old, self.renames.apply(old))
+
+    def _a_member(self, dimension: str) -> Row:
+        """Its first value, or nothing if it has none or cannot be listed."""
+        if self.source and dimension not in self._members:
+            query = self._question(None, [dimension]).old
+            query |= {"where": [{"field": dimension, "op": "is_not_null"}], "limit": 1}
+            try:
+                rows = running.execute(self.source, self.old, query, 1, suggest=False).rows
+            except Error as error:
+                if error.code in _NOT_ABOUT_THE_MODEL:
+                    raise
+                rows = []
+            self._members[dimension] = rows[0] if rows else ()
+        return self._members.get(dimension, ())
 
     def _needs(self, name: str) -> list[str]:
         """A metric over time is asked for by its date, and an amount by what it must be split by."""
@@ -126,6 +179,12 @@ class Comparer:
         }
         names = [self.renames.field(value) if value else "Values", ", ".join(map(self.renames.field, dimensions))]
         return Question((" by " if value else " of ").join(filter(None, names)), old, self.renames.apply(old))
+
+    def _ask_in_turn(self, questions: Iterable[Question]) -> None:
+        """Until the versions are seen to differ."""
+        for question in questions:
+            if self._ask(question):
+                return
 
     def _ask(self, question: Question) -> bool:
         """Whether the versions were seen to differ."""
