@@ -112,6 +112,19 @@ def test_a_renamed_parameter_moves_no_number(demo):
         assert [change.how for change in found.changes] == ["renamed"] and not found.may_move
 
 
+def test_a_calendars_own_grains_move_dates_that_are_not_joined_to_it(demo):
+    db, _, text = demo
+    calendar = """dataObjects:
+  Calendar:
+    sql: SELECT DATE '2024-01-01' + n::INT AS day, n // 28 AS period FROM range(731) t(n)
+    calendar: {date: Day, grains: {period: [Period]}}
+    columns: {Day: {code: day, abstractType: date}, Period: {code: period, abstractType: int}}
+"""
+    text = text.replace("dataObjects:\n", calendar)
+    found = grainwise.parse_model(text).diff(grainwise.parse_model(text.replace("// 28", "// 35")), db)
+    assert "Paid by Order Date:period" in [move.question for move in found.moves], found.text()
+
+
 def test_a_new_policy_may_move_numbers(demo):
     db, _, text = demo
     restricted = grainwise.parse_model(f"{text}access: {{rows: [{{dataObject: Region, column: Id, attribute: r}}]}}")

@@ -9,6 +9,7 @@ from grainwise.model.document import texts_in
 from grainwise.model.elements import SemanticModel
 from grainwise.model.lineage import Tracer
 from grainwise.service.changes.definitions import Change, Part
+from grainwise.sql.nodes import DATED
 
 _EVERYWHERE = ("static filters", "settings", "parameter")
 _FIELDS = ("dimension", "measure", "metric", "rule")
@@ -43,6 +44,9 @@ class Dependents:
             sources += [("column", f"{name}.{column}", None) for column in (*owner.primary_key, *texts_in(calendar))]
             for kind, source, _ in sources:
                 self.users[f"{kind}:{source}"].append(f"data_object:{name}")
+            if calendar.get("grains"):  # These cut every date of the model, joined to the calendar or not.
+                dates = [each.name for each in model.dimensions.values() if each.source.type in DATED]
+                self.users[f"data_object:{name}"] += [f"dimension:{date}" for date in dates]
         for name, rollup in model.rollups.items():
             self.users[f"roll-up:{name}"] = [f"measure:{measure.name}" for measure in rollup.measures]
 
