@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from grainwise.service.results import delimited
-from tests.support import SHOP_DATA, SHOP_MODEL, cli
+from tests.support import SHOP_DATA, SHOP_MODEL, cli, cli_inside
 
 QUERY = '{"select": {"dimensions": ["Channel"], "measures": ["Units"]}}'
 ASK = ("query", "-m", SHOP_MODEL, "--db", SHOP_DATA)
@@ -34,6 +34,27 @@ def test_values_takes_its_model_before_or_after_the_dimension():
         ]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("validate",),
+        ("test", "--db", SHOP_DATA),
+        ("query", "--db", SHOP_DATA, QUERY),
+        ("compile", QUERY),
+        ("composables", QUERY),
+    ],
+)
+def test_a_model_comes_first_or_after_its_option(command, tmp_path):
+    verb, *rest = command
+    model = tmp_path / "model.yaml"
+    example = {"name": "units", "description": "By channel.", "query": json.loads(QUERY)}
+    shutil.copy(SHOP_MODEL, tmp_path / "shop.yaml")
+    model.write_text(json.dumps({"inherits": "shop.yaml", "examples": [example]}))
+    first, named = cli_inside(verb, model, *rest), cli_inside(verb, "-m", model, *rest)
+    assert (first.returncode, named.returncode) == (0, 0), first.stderr + named.stderr
+    assert first.stdout == named.stdout != ""
+
+
 def test_compile_prints_only_sql(shop):
     assert cli("compile", "-m", SHOP_MODEL, QUERY).stdout.strip() == shop.compile(QUERY).sql
 
@@ -46,6 +67,9 @@ def test_compile_prints_only_sql(shop):
         (("compile", "-m", SHOP_MODEL, QUERY, "--dialect", "oracle"), "oracle"),
         (("validate", SHOP_DATA / "region.csv"), "YAML_PARSE_ERROR"),
         (("query",), "usage"),
+        (("validate",), "No model is named."),
+        ((*ASK, "SELECT", "Units"), "Put the query in quotes."),
+        (("query", "-m", SHOP_MODEL, QUERY), "--db SOURCE"),
     ],
 )
 def test_failure_exits_1_with_the_cause(args, words):

@@ -74,7 +74,8 @@ class Local(Backend):
         from grainwise.service.models import loading
         from grainwise.service.models.describe import counts
 
-        found = loading.validate(self.args.model, self.source.engine if online else None)
+        path = Path(options.required_model_path(self.args))
+        found = loading.validate(path, self.source.engine if online else None)
         return ModelCheck(found.errors, found.warnings, counts(found.model) if found.model else {}, found.to_dict())
 
     def values(self, dimension: str, search: str | None, limit: int) -> Data:

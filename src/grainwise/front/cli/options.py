@@ -26,11 +26,12 @@ def add_model(parser: ArgumentParser, required: bool = True) -> None:
     parser.add_argument("-m", "--model", metavar="MODEL", required=required, help=MODEL_HELP)
 
 
-def add_model_first(parser: ArgumentParser) -> None:
+def add_model_first(parser: ArgumentParser, has_caller: bool = True) -> None:
     """The model as the first argument, or after -m."""
     parser.add_argument("first", metavar="MODEL", nargs="?", help=MODEL_HELP)
     parser.add_argument("-m", "--model", metavar="MODEL", help="the same")
-    add_caller(parser)
+    if has_caller:
+        add_caller(parser)
 
 
 def add_caller(parser: ArgumentParser) -> None:
@@ -50,8 +51,9 @@ def add_dialect(parser: ArgumentParser, runs: bool = False) -> None:
 
 
 def add_query(parser: ArgumentParser) -> None:
-    help = "OBSQL, JSON or YAML; a file that holds one; or - for standard input. Beside -q or --sql, this is the model"
-    parser.add_argument("first", metavar="QUERY", nargs="?", help=help)
+    parser.add_argument("first", metavar="MODEL", nargs="?", help="the same as -m")
+    help = "OBSQL, JSON or YAML; a file that holds one; or - for standard input"
+    parser.add_argument("second", metavar="QUERY", nargs="?", help=help)
     add_model(parser, required=False)
     add_caller(parser)
     add_query_options(parser)
@@ -62,8 +64,12 @@ def add_query_options(parser: ArgumentParser) -> None:
 
 
 def settle_query(args: Namespace) -> None:
-    """Takes the first argument as the query, unless an option gave that."""
-    if args.query is None:
+    """Takes the last argument as the query, unless an option gave that."""
+    if args.second is not None:
+        if args.query is not None or args.model:
+            raise Error.of("INVALID_ARGUMENT", f"{args.second!r} is one argument too many.", "Put the query in quotes.")
+        args.query = args.second
+    elif args.query is None:
         args.query = args.first
         args.first = None
     if args.query is None:
@@ -76,11 +82,15 @@ def model_path(args: Namespace) -> str | None:
     return args.first or args.model or None
 
 
+def required_model_path(args: Namespace) -> str:
+    if path := model_path(args):
+        return path
+    raise Error.of("INVALID_ARGUMENT", "No model is named.", "Name its file with -m.")
+
+
 def read_model(args: Namespace, as_written: bool = False) -> SemanticModel:
     """Under its access policies. `as_written` leaves them unapplied unless a caller is named."""
-    path = model_path(args)
-    if not path:
-        raise Error.of("INVALID_ARGUMENT", "No model is named.", "Name its file with -m.")
+    path = required_model_path(args)
     attributes: dict[str, list[str]] = {}
     for name, equals, value in (text.partition("=") for text in args.caller):
         if not equals:
@@ -94,7 +104,13 @@ def open_source(address: Sources | None, dialect: str | None = None) -> Source:
     if dialect and not address:
         engine = open_configured(dialect.lower(), environment.VARIABLES)
     else:
-        engine = open_engine(address)
+        try:
+            engine = open_engine(address)
+        except Error as error:
+            if error.code != "NO_DATA_SOURCE":
+                raise
+            problem = error.problems[0]
+            raise Error.of(problem.code, problem.message, f"{problem.hint} The option is --db SOURCE.") from None
     if dialect and not dialect.lower().startswith(engine.dialect):
         engine.close()
         raise Error.of("INVALID_ARGUMENT", f"The source speaks {engine.dialect}, not {dialect}.", "Leave -d out.")

@@ -75,7 +75,8 @@ class Remote(Backend):
         return QuerySql(reply["sql"], reply["dialect"], _explanation(reply), plan, warnings, reply)
 
     def validate(self, online: bool) -> ModelCheck:
-        reply = self._send("POST", "/v1/validate", _sent(self.args.model), online=online, dialect=self.args.dialect)
+        sent = _sent(options.required_model_path(self.args))
+        reply = self._send("POST", "/v1/validate", sent, online=online, dialect=self.args.dialect)
         return ModelCheck(
             list(map(problem_from, reply["errors"])), list(map(problem_from, reply["warnings"])), {}, reply
         )

@@ -17,7 +17,7 @@ from grainwise.service.changes.testing import run_tests
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=options.MODEL_HELP)
+    options.add_model_first(parser, has_caller=False)
     options.add_source(parser)
     options.add_dialect(parser, runs=True)
     parser.add_argument("--record", action="store_true", help="first write the present answers into the model")
@@ -25,12 +25,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    model = load_model(args.model).resolved
+    path = options.required_model_path(args)
+    model = load_model(path).resolved
     with closing(options.open_source(args.db, args.dialect)) as source:
         report = run_tests(source, model)
         if args.record and (names := record(model, report)):
             output.note(f"Recorded the answer of {listed(names)}.")
-            report = run_tests(source, load_model(args.model).resolved)
+            report = run_tests(source, load_model(path).resolved)
     if args.format == "json":
         output.write_json(report.to_dict())
     else:

@@ -5,14 +5,13 @@ example:
 """
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from grainwise import Error
 from grainwise.front.cli import options, output
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", type=Path, help=options.MODEL_HELP)
+    options.add_model_first(parser, has_caller=False)
     options.add_source(parser)
     parser.add_argument("--online", action="store_true", help="as --db, on the source that the environment names")
     options.add_dialect(parser, runs=True)
@@ -28,7 +27,8 @@ def run(args: Namespace) -> int:
     output.warn(found.warnings)
     if found.errors:
         raise Error(*found.errors)
-    verdict = f"{args.model} is valid and matches the data" if online else f"{args.model} is valid"
+    path = options.required_model_path(args)
+    verdict = f"{path} is valid and matches the data" if online else f"{path} is valid"
     sizes = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in found.sizes.items())
     print(f"{verdict}: {sizes}." if sizes else f"{verdict}.")
     return 0
