@@ -38,3 +38,17 @@ def test_a_repeated_header_and_a_total_are_left_out(tmp_path):
     total = 2 * sum(n % 9 + 0.5 for n in range(60_000))
     with opened(tmp_path, "shop,day,amount\n" * 300, f"Total,,{total}\n") as db:
         assert db.engine.rows("SELECT count(*), sum(amount) FROM sale") == [(120_000, total)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1E5", "2E3"], ["1E5", "2E3"]),
+        (["12", "4E1"], ["12", "4E1"]),
+        (["1.0E5", "2E+03", "3e2", ".5E1", "7"], [100_000, 2_000, 300, 5, 7]),
+    ],
+)
+def test_a_code_with_an_e_is_no_number(tmp_path, cells, values):
+    (tmp_path / "seat.csv").write_text("row,seat\n" + "".join(f"x,{cell}\n" for cell in cells), encoding="utf-8")
+    with grainwise.connect(tmp_path / "seat.csv") as db:
+        assert [seat for (seat,) in db.engine.rows("SELECT seat FROM seat")] == values

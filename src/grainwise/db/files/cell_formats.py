@@ -78,9 +78,12 @@ def _numbers(point: str, thousands: str, style: str) -> tuple[Spelling, ...]:
     def marked(mark: str) -> str:
         return rf"{money}\(?{mark}\)?|{mark}{money}"
 
+    # A program writes 1.0E5, 1E+05 or 1e5. With neither a point nor a sign, 1E5 is a seat or a part's number.
+    power = r"[0-2]?\d\d?"
+    plain = rf"-?{digits}(([eE][-+]|e){power})?|-?{whole}?[{point}]\d+E{power}"
     return (
         Spelling(
-            rf"-?{digits}([eE][-+]?[0-2]?\d\d?)?|\+(0|[1-9]\d{{0,5}})([{point}]\d*)?",
+            rf"{plain}|\+(0|[1-9]\d{{0,5}})([{point}]\d*)?",
             f"replace(regexp_replace({{0}}, '[^-+0-9eE{point}]', '', 'g'), '{point}', '.')",
             "NUMBER",
             style,
