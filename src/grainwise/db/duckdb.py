@@ -6,14 +6,14 @@ import glob
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from threading import RLock, Timer
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import duckdb
 
@@ -47,6 +47,18 @@ class _State:
     """Cursors, each with the time limit that is set on it."""
     learnt: dict[str, Any] = field(default_factory=dict)
     neighbours: Neighbours = field(default_factory=Neighbours)
+
+
+class Parts(NamedTuple):
+    """The files of one table."""
+
+    shape: Hashable
+    """All else that its rows depend on, such as the types that the files have between them."""
+    stamps: frozenset[tuple[object, ...]]
+
+    def extends(self, earlier: Parts) -> bool:
+        """Whether the rows of `earlier` are all still there, as they were."""
+        return self.shape == earlier.shape and self.stamps >= earlier.stamps
 
 
 def offline(instance: str = "") -> dict[str, Any]:
@@ -129,6 +141,14 @@ class DuckDB(Engine):
     def version_of(self, table: CatalogTable) -> str | None:
         """What changes with this table's rows alone. None where only the version of the whole source is known."""
         return None
+
+    def parts_of(self, table: CatalogTable) -> Parts | None:
+        """The files of a table that is read in place from several; None for any other."""
+        return None
+
+    def rows_of(self, table: CatalogTable, parts: Parts, without: Parts) -> str:
+        """SQL for those of the table's rows that are in `parts`, which it has now, and not in the earlier `without`."""
+        raise NotImplementedError
 
     def files(self) -> list[Path]:
         """The files that hold the data."""

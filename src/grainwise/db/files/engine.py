@@ -7,7 +7,7 @@ opened read-only. Parquet is read in place, through a view.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -18,13 +18,13 @@ from msgspec.structs import replace
 from grainwise.catalog.tables import Catalog, CatalogColumn, CatalogTable
 from grainwise.db.cache import digest
 from grainwise.db.copies import cannot_copy, copy_of
-from grainwise.db.duckdb import DuckDB, first_lines
+from grainwise.db.duckdb import DuckDB, Parts, first_lines
 from grainwise.db.engine import SourceChangedError, Stream
 from grainwise.db.files.cell_formats import misfit_sql
 from grainwise.db.files.cells import WRITTEN, as_written
 from grainwise.db.files.faults import is_damaged_parquet
-from grainwise.db.files.layout import ending, layout_of
-from grainwise.db.files.loading import MANIFEST, Loading, Manifest, Origin
+from grainwise.db.files.layout import ending, layout_of, top_of
+from grainwise.db.files.loading import MANIFEST, Loading, Manifest, Origin, group_sql
 from grainwise.db.files.stated import all_stated
 from grainwise.db.files.still_written import stamp_of
 from grainwise.problems import Error
@@ -32,7 +32,7 @@ from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.nodes import DATED, NUMERIC, Table
 from grainwise.sql.quoting import quote_name
 
-_FORMAT = 11
+_FORMAT = 12
 _SMALL_BYTES = 200_000
 _MANY_FILES = 100
 _FAILED_CAST = re.compile(r"Conversion Error: (.*) when casting from source column (.*)")
@@ -58,6 +58,16 @@ class Files(DuckDB):
 
     def version_of(self, table: CatalogTable) -> str | None:
         return self._origins[table.name].state
+
+    def parts_of(self, table: CatalogTable) -> Parts | None:
+        origin = self._origins[table.name]
+        if not (origin.in_place and origin.is_group):
+            return None
+        stamps = frozenset(origin.in_place)
+        return Parts((table.columns, top_of(_paths(stamps))), stamps)
+
+    def rows_of(self, table: CatalogTable, parts: Parts, without: Parts) -> str:
+        return group_sql(_paths(self._origins[table.name].in_place), _paths(parts.stamps - without.stamps))
 
     def files(self) -> list[Path]:
         return layout_of(self.path).all_files
@@ -185,6 +195,10 @@ class Files(DuckDB):
         if mostly_fails and not may_be_a_date:
             fix = "Most of the column is like that, so the cast or the abstractType is wrong, and not the file."
         return f"{self._origins[table.name].file}: column {column.name!r} holds {value!r}, which is not {kind}. {fix}"
+
+
+def _paths(stamps: Iterable[tuple[object, ...]]) -> list[Path]:
+    return [Path(str(stamp[0])) for stamp in stamps]
 
 
 def _is_small(path: Path) -> bool:

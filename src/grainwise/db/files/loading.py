@@ -54,6 +54,7 @@ class Origin(Struct):
     """The columns whose text is kept beside their values."""
     parts: list[str] = []
     """The states of the files whose cells are kept, because the table has several."""
+    is_group: bool = False
 
 
 class Manifest(Struct):
@@ -210,6 +211,7 @@ class Loading:
     def _load(self, table: _Table, state: str) -> Origin:
         """One bad file must not stop the others, nor vanish: its table becomes a view that fails with the reason."""
         origin = Origin(table.label, state, [] if table.is_group else list(table.parts[0].aliases))
+        origin.is_group = table.is_group
         try:
             if fault := table.fault or next((part.fault for part in table.parts if part.fault), ""):
                 raise Error.of("FILE_NOT_READABLE", fault)
@@ -429,13 +431,21 @@ def _union(selects: list[str]) -> str:
 
 def _in_place(table: _Table) -> str:
     paths = [part.path for part in table.parts]
-    if not table.is_group:
-        return f"FROM {_parquet(paths)}"
+    return group_sql(paths) if table.is_group else f"FROM {_parquet(paths)}"
+
+
+def group_sql(paths: list[Path], only: list[Path] | None = None) -> str:
+    """The rows of a table of Parquet files, or those of `only` some of them, in the types that all have together."""
     top = top_of(paths)
     if any(partition_values(path, top) for path in paths):
-        return f"FROM {_parquet(paths, 'union_by_name = true, hive_partitioning = true')}"
-    files = _parquet(paths, f"union_by_name = true, hive_partitioning = false, filename = '{FILE_COLUMN}'")
-    return f"SELECT * REPLACE ({FILE_COLUMN}[{len(str(top)) + 2}:] AS {FILE_COLUMN}) FROM {files}"
+        is_hive, named, shown = "true", _PART_NUMBER, f"EXCLUDE ({_PART_NUMBER})"
+    else:
+        is_hive, named, shown = "false", FILE_COLUMN, f"REPLACE ({FILE_COLUMN}[{len(str(top)) + 2}:] AS {FILE_COLUMN})"
+    files = _parquet(paths, f"union_by_name = true, hive_partitioning = {is_hive}, filename = '{named}'")
+    if only is None:
+        return f"SELECT * {shown} FROM {files}"
+    names = [quote_text(str(path), DIALECT) for path in only]
+    return f"SELECT * {shown} FROM {files} WHERE {named} IN ({', '.join(names) or 'NULL'})"
 
 
 def _parquet(paths: list[Path], options: str = "hive_partitioning = false") -> str:

@@ -1,51 +1,44 @@
-"""The automatic roll-ups of one state of a source: builds them, finds the one that fits, and keeps to a budget."""
+"""The automatic roll-ups of one state of a source: has them built, finds the one that fits, and keeps to a budget."""
 
 from __future__ import annotations
 
-import secrets
+import math
 import time
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from grainwise import environment
 from grainwise.db import memory
-from grainwise.db.duckdb import DuckDB
+from grainwise.db.duckdb import Parts
 from grainwise.db.memory_store import MemoryStore
-from grainwise.memo import Memo, Same
-from grainwise.planner.emit.object_rows import stored_rows
-from grainwise.planner.emit.writer import Writer
-from grainwise.planner.hints import NO_HINTS, Hints
+from grainwise.memo import Same
 from grainwise.planner.lower.blocks import Blocks
-from grainwise.planner.measure_columns import per_row
 from grainwise.planner.optimise.use_rollups import read_from
 from grainwise.planner.plan import Block, Derived
 from grainwise.planner.preaggregates.contents import Contents
 from grainwise.planner.preaggregates.demand import Demand, tells
-from grainwise.planner.preaggregates.design import Design, Sizes
-from grainwise.planner.preaggregates.filling import RollupQuery, fill_query, only_matched
-from grainwise.planner.preaggregates.one_pass import grouped_sql, part_sql, rows_query
+from grainwise.planner.preaggregates.design import Design
 from grainwise.planner.reach.routes import Home
 from grainwise.problems import Error
+from grainwise.service.query.automatic.appending import is_row_by_row, merging_sql
+from grainwise.service.query.automatic.filler import Filled, Filler, new_name
 from grainwise.service.query.automatic.ledger import Entry
-from grainwise.service.query.automatic.text_codes import Coded
-from grainwise.service.query.hints import hints_for
-from grainwise.service.source.claims import ClaimTests
 from grainwise.service.source.source import Source
-from grainwise.service.source.tables import Connected, stored_table
+from grainwise.service.source.tables import stored_table
 from grainwise.service.source.volatility import may_collate, volatile_part
-from grainwise.sql.dialects import dialect_named
-from grainwise.sql.nodes import COUNT_ROWS, ONE, Call, Col, Expr, From, Lit, Select, Statement, Table, find, walk
-from grainwise.sql.printer import to_sql
+from grainwise.sql.nodes import Col, Expr, Table, find
 from grainwise.sql.volatility import is_volatile
 
-_COUNTS = 2_000
-_ENUMS = 200
+
+class _Seen(NamedTuple):
+    """A table as it was. Both are None for an object's `sql`, which may read any table."""
+
+    version: str | None
+    parts: Parts | None
 
 
 @dataclass(eq=False)
@@ -57,8 +50,12 @@ class Stored:
     model: str
     label: str
     table: Table
-    sources: dict[Table, str | None]
-    """The tables that it was filled from, each with its own version if it has one."""
+    sources: dict[Table, _Seen]
+    """The tables that it was filled from."""
+    facts: int
+    """How many rows its home had, if that is a table of several files."""
+    is_matched: bool
+    """Whether each of those is known to have had all its parents."""
     coded: Collection[str]
     """Its columns that hold codes for texts."""
     rows: int
@@ -74,56 +71,95 @@ class Stored:
     """The model and the routes that were last seen to spell its `definition`."""
 
 
-class _Filled(NamedTuple):
-    objects: Collection[str]
-    """The data objects that were read."""
-    coded: Collection[str]
-    """The columns that hold codes for texts."""
-
-
 class BuiltRollups:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.engine = engine = source.engine
-        self.dialect = dialect_named(engine.dialect)
-        self.embedded = engine if isinstance(engine, DuckDB) and engine.sees_changes else None
         self.version = engine.version()
         self.store = MemoryStore(engine.timeout)
+        self.filler = Filler(source, self.store, None if engine.sees_changes else max_age())
+        self.embedded = self.filler.embedded
         self.rollups: list[Stored] = []
         """The smallest first. It is replaced and never changed, so reading it takes no lock."""
+        self.outgrown: list[Stored] = []
+        """Those whose tables have since gained files, and changed in no other way. It too is only replaced."""
         self.saved_seconds = 0.0
-        self._with_orphans: set[str] = set()
-        """The homes that have rows with no parent."""
         self._retired: list[Stored] = []
-        self._counts: Memo[int] = Memo(_COUNTS, None if engine.sees_changes else max_age())
-        self._enums: Memo[str | None] = Memo(_ENUMS)
         self._lock = Lock()
 
     def inherit(self, earlier: BuiltRollups) -> None:
-        """Copies those roll-ups of an earlier state of the source whose own tables have not changed."""
-        for rollup in earlier.rollups:
-            if all(version and version == self._version_of(table) for table, version in rollup.sources.items()):
-                name = rollup.table.name
-                # A build that is still running may have evicted it.
-                with suppress(Error):
-                    self.store.take(name, earlier.store, f"FROM {earlier.store.stored(name)}", rollup.coded)
-                    kept = copy(rollup)
-                    kept.table, kept.readers, kept.spelt_by = self.store.table(name), 0, None
-                    self.rollups = [*self.rollups, kept]
-                    self.saved_seconds += kept.saved_seconds
+        """Copies those roll-ups of an earlier state of the source whose tables are unchanged, or have only grown."""
+        for rollup in (*earlier.rollups, *earlier.outgrown):
+            pairs = [(was, self._seen(table)) for table, was in rollup.sources.items()]
+            changed = [(was.parts, now.parts) for was, now in pairs if not (was.version and was.version == now.version)]
+            if not all(was and now and now.extends(was) for was, now in changed):
+                continue
+            name = rollup.table.name
+            # A build that is still running may have evicted it.
+            with suppress(Error):
+                self.store.take(name, earlier.store, f"FROM {earlier.store.stored(name)}", rollup.coded)
+                kept = copy(rollup)
+                kept.table, kept.readers, kept.spelt_by = self.store.table(name), 0, None
+                if changed:
+                    self.outgrown = [*self.outgrown, kept]
+                else:
+                    self.rollups = sorted([*self.rollups, kept], key=lambda rollup: rollup.rows)
+                self.saved_seconds += kept.saved_seconds
 
-    def _version_of(self, table: Table) -> str | None:
-        """None for an object's `sql`, which may read any table."""
+    def _seen(self, table: Table) -> _Seen:
         stored = stored_table(self.embedded, table) if self.embedded and not table.sql else None
-        return self.embedded.version_of(stored) if self.embedded and stored else None
+        if not (self.embedded and stored):
+            return _Seen(None, None)
+        return _Seen(self.embedded.version_of(stored), self.embedded.parts_of(stored))
 
-    def find(self, scope: Hashable, blocks: Blocks, block: Block) -> tuple[Stored, Derived] | None:
-        for rollup in self.rollups:
+    def find(
+        self, scope: Hashable, blocks: Blocks, block: Block, among: list[Stored] | None = None
+    ) -> tuple[Stored, Derived] | None:
+        for rollup in self.rollups if among is None else among:
             if rollup.scope == scope and rollup.contents.block.home == block.home and self.is_fresh(rollup):
                 derived = read_from(blocks, block, rollup.contents, rollup.table)
                 if derived and self._spells_the_same(blocks, rollup):
                     return rollup, derived
         return None
+
+    def catch_up(self, scope: Hashable, blocks: Blocks, block: Block) -> bool:
+        """Adds the new files' rows to an outgrown roll-up for `block`. False if none can be brought up to date."""
+        found = self.find(scope, blocks, block, self.outgrown)
+        if not found:
+            return False
+        old = found[0]
+        self.outgrown = [other for other in self.outgrown if other is not old]
+        began = time.time()
+        added, name = new_name(), new_name()
+        try:
+            filled = self._fill_with_new_rows(added, blocks, old)
+            if not filled:
+                return False
+            self.store.derive(name, merging_sql(old.contents, old.table, self.store.table(added)), ())
+        finally:
+            self.store.drop(added, None)
+            self.store.drop(old.table.name, None)
+        filled = filled._replace(is_matched=filled.is_matched and old.is_matched)
+        [rollup] = self._stored(scope, blocks, {name: old.contents}, filled, began)
+        rollup.reads = old.reads
+        rollup.saved_seconds += old.saved_seconds
+        return self._keep([rollup], time.time() - began, math.inf)
+
+    def _fill_with_new_rows(self, name: str, blocks: Blocks, old: Stored) -> Filled | None:
+        """None if what was added may also change the groups of the old rows."""
+        home = blocks.router[old.contents.block.home]
+        table = blocks.model.objects[home.name].table
+        was, now, stored = old.sources[table].parts, self._seen(table).parts, stored_table(self.engine, table)
+        if not (self.embedded and was and now and stored and is_row_by_row(home, old.contents)):
+            return None
+        # A new customer may be the one that an old order lacked.
+        if not old.is_matched and any(self._seen(t) != seen for t, seen in old.sources.items() if t != table):
+            return None
+        rows = self.embedded.rows_of(stored, now, without=was)
+        [(count,)] = self.embedded.rows(f"SELECT COUNT(*) FROM ({rows})")
+        if old.facts + count != self.filler.facts(home):
+            return None
+        return self.filler.fill_new(name, blocks, old.contents, rows, count)
 
     def _spells_the_same(self, blocks: Blocks, rollup: Stored) -> bool:
         """Spelling takes as long as planning the query, so it is not repeated where the query has no say in it."""
@@ -131,7 +167,7 @@ class BuiltRollups:
         speller = Same(blocks.model), Same(router.graph), router[rollup.contents.block.home].routes.copy()
         if speller == rollup.spelt_by:
             return True
-        is_same = self._definition(blocks, rollup.contents) == rollup.definition
+        is_same = self.filler.definition(blocks, rollup.contents) == rollup.definition
         if is_same and not (router.chosen or blocks.model.parameters):
             rollup.spelt_by = speller
         return is_same
@@ -181,37 +217,11 @@ class BuiltRollups:
             found.append(Entry(each.model, each.label, version, self.is_fresh(each), *use))
         return found
 
-    def sizes(self, home: Home) -> Sizes:
-        locate = Connected(self.engine, home.model)
-        hints = hints_for(locate)
-
-        def count(alias: str, value: Expr | None) -> int:
-            name = home.object_at(home.routes[alias])
-            table = home.model.objects[name].table
-            if value is None and (rows := hints.row_count(table)):
-                return rows
-            if type(value) is Col and (values := hints.distinct(table, value.name)):
-                return values
-            return self._count(home, alias, value)
-
-        return Sizes(home, count, budget())
-
-    def _count(self, home: Home, alias: str, value: Expr | None) -> int:
-        """Exactly: the values of an expression on one table, or with None its rows."""
-        writer = Writer(home.router, self.dialect, NO_HINTS, per_row)
-        counted = From(stored_rows(writer, home.object_at(home.routes[alias])), alias)
-        if value:
-            counted = writer.add("values", Select(((_printable(value), "value"),), counted, distinct=True))
-        statement = writer.statement(Select(((COUNT_ROWS, "total"),), counted))
-        sql = to_sql(statement, self.dialect, Connected(self.engine, home.model))
-        return self._counts.get(sql, lambda: int(self.engine.rows(sql)[0][0]))
-
     def build(self, scope: Hashable, blocks: Blocks, design: Design, most_rows: float) -> bool:
         """False if it cannot be trusted, or is larger than `most_rows` or the budget."""
         engine = self.engine
-        model = blocks.model
         contents = design.whole
-        definition = self._definition(blocks, contents)
+        definition = self.filler.definition(blocks, contents)
         if not (design.bytes and definition) or design.bytes > budget():
             return False
         if volatile_part(engine, definition, is_volatile):
@@ -220,21 +230,31 @@ class BuiltRollups:
         if may_collate(engine, definition):
             return False
         began = time.time()
-        made, filled = self._fill_parts(blocks, design)
+        made, filled = self.filler.fill(blocks, design)
+        return self._keep(self._stored(scope, blocks, made, filled, began), time.time() - began, most_rows)
+
+    def _stored(
+        self, scope: Hashable, blocks: Blocks, made: dict[str, Contents], filled: Filled, began: float
+    ) -> list[Stored]:
+        """The record of each table that was `made`."""
+        model = blocks.model
         seconds = time.time() - began
-        tables = [model.objects[read].table for read in filled.objects]
-        sources = {table: self._version_of(table) for table in tables}
+        sources = {table: self._seen(table) for table in (model.objects[read].table for read in filled.objects)}
         rollups = []
-        for each, held in made.items():
-            rows, size = self.store.size(each)
+        for name, held in made.items():
+            home = blocks.router[held.block.home]
+            rows, size = self.store.size(name)
+            may_grow = sources.get(model.objects[home.name].table, _Seen(None, None)).parts
             rollup = Stored(
                 scope=scope,
                 contents=held,
-                definition=self._definition(blocks, held) or "",
+                definition=self.filler.definition(blocks, held) or "",
                 model=model.name,
                 label=_label(held),
-                table=self.store.table(each),
+                table=self.store.table(name),
                 sources=sources,
+                facts=self.filler.facts(home) if may_grow else 0,
+                is_matched=filled.is_matched,
                 coded=filled.coded,
                 rows=rows,
                 bytes=size,
@@ -242,6 +262,10 @@ class BuiltRollups:
                 saved_seconds=-seconds / len(made),
             )
             rollups.append(rollup)
+        return rollups
+
+    def _keep(self, rollups: list[Stored], seconds: float, most_rows: float) -> bool:
+        """Puts new roll-ups to use, which took `seconds`; or drops them if they are too large or out of date."""
         with self._lock:
             self.saved_seconds -= seconds
             is_small = all(each.rows <= most_rows for each in rollups)
@@ -252,66 +276,6 @@ class BuiltRollups:
                 self._retired += rollups
         self._drop_retired()
         return is_kept
-
-    def _fill_parts(self, blocks: Blocks, design: Design) -> tuple[dict[str, Contents], _Filled]:
-        """Each new table with what it holds, and how they were filled."""
-        whole, parts = design.whole, design.parts
-        name = _new_name()
-        made = {name: whole} if len(parts) == 1 else {_new_name(): part for part in parts}
-        try:
-            filled = self._fill_if_all_match(name, blocks, whole, parts) or self._fill(name, blocks, whole, parts)
-            if len(parts) > 1:
-                for number, (each, part) in enumerate(made.items()):
-                    self.store.derive(each, part_sql(number, part, self.store.stored(name)), filled.coded)
-                self.store.drop(name, None)
-        except BaseException:
-            for each in (name, *made):
-                self.store.drop(each, None)
-            raise
-        return made, filled
-
-    def _fill_if_all_match(
-        self, name: str, blocks: Blocks, whole: Contents, parts: Sequence[Contents]
-    ) -> _Filled | None:
-        """Inner joins take DuckDB half the time, and give the same groups if no row is lost. A count shows that."""
-        home = blocks.router[whole.block.home]
-        matched = only_matched(home, whole)
-        if not (self.embedded and matched) or home.name in self._with_orphans:
-            return None
-        filled = self._fill(name, blocks, matched, parts)
-        [(kept,)] = self.store.rows(f"SELECT SUM({matched.states[COUNT_ROWS]}) FROM {self.store.table(name)}")
-        counting = max(1, sum(COUNT_ROWS in part.states for part in parts))
-        if kept == self._count(home, home.root, None) * counting:
-            return filled
-        self._with_orphans.add(home.name)
-        self.store.drop(name, None)
-        return None
-
-    def _fill(self, name: str, blocks: Blocks, contents: Contents, parts: Sequence[Contents]) -> _Filled:
-        locate = Connected(self.engine, blocks.model)
-        coded = Coded(self.engine, self.sizes(blocks.router[contents.block.home]), self._enums)
-        if self.embedded:
-            contents = coded.by_codes(contents)
-        hints = hints_for(locate)
-        if len(parts) == 1:
-            query = self._query(blocks, contents, hints)
-        else:
-            query = rows_query(blocks.router, contents, hints, blocks.query)
-        writer = query.writer
-        held = self.source.held_claims
-        tests = ClaimTests(self.engine, writer.model, locate, writer.claims, writer.calendar_claims, held)
-        if self.embedded:
-            sql = to_sql(query.statement, self.dialect, coded)
-            if len(parts) > 1:
-                sql = grouped_sql(sql, contents, parts)
-            # The data is held still, so keys that pass before one statement hold for the next.
-            with tests.stream(Statement((), Select(((ONE, "one"),), None))):
-                self.store.take(name, self.embedded, sql, coded.columns)
-        else:
-            with tests.stream(query.statement) as stream:
-                kinds = [value.type for value, _ in query.statement.body.columns]
-                self.store.copy(name, stream.typed_as(kinds), self.engine.dialect)
-        return _Filled(writer.objects, coded.columns)
 
     def _holds_still(self) -> bool:
         """A file that is read in place can change under a statement."""
@@ -328,6 +292,9 @@ class BuiltRollups:
             else:
                 self._retired.append(rollup)
         self.rollups = sorted(kept, key=lambda rollup: rollup.rows)
+        if sum(rollup.bytes for rollup in (*kept, *self.outgrown)) > budget():
+            self._retired += self.outgrown
+            self.outgrown = []
 
     def _drop_retired(self) -> None:
         with self._lock:
@@ -336,18 +303,6 @@ class BuiltRollups:
         for rollup in unread:
             self.store.drop(rollup.table.name, self.embedded)
 
-    def _definition(self, blocks: Blocks, contents: Contents) -> str | None:
-        """None if this model cannot spell it, as when a parameter has no value, or a measure under it has gone."""
-        try:
-            statement = self._query(blocks, contents, NO_HINTS).statement
-            return to_sql(statement, self.dialect, Connected(self.engine, blocks.model))
-        except (Error, KeyError):
-            return None
-
-    def _query(self, blocks: Blocks, contents: Contents, hints: Hints) -> RollupQuery:
-        hints = replace(hints, off=hints.off | self.dialect.rules_off)
-        return fill_query(blocks.router, contents, self.dialect, hints, blocks.query)
-
 
 def max_age() -> float:
     return float(environment.setting("GRAINWISE_AUTO_ROLLUPS_MAX_AGE"))
@@ -355,17 +310,6 @@ def max_age() -> float:
 
 def budget() -> float:
     return float(min(environment.setting("GRAINWISE_AUTO_ROLLUPS_MB") * 2**20, memory.share(memory.ROLLUPS)))
-
-
-def _new_name() -> str:
-    return f"rollup_{secrets.token_hex(12)}"
-
-
-def _printable(value: Expr) -> Expr:
-    """What is looked up elsewhere, such as a `measure:` column, has at most as many values as its key."""
-    columns = find(Col, value)
-    is_plain = all(type(node) in (Col, Call, Lit) for node in walk(value))
-    return value if is_plain else columns[0]
 
 
 def _label(contents: Contents) -> str:

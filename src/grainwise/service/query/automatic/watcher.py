@@ -169,9 +169,10 @@ class Watcher:
         kept = BuiltRollups(self.source)
         kept.inherit(earlier)
         lost = earlier.saved_seconds - kept.saved_seconds
-        if lost and not (kept.rollups and len(kept.rollups) == len(earlier.rollups)):
+        count = len(kept.rollups) + len(kept.outgrown)
+        if lost and not (count and count == len(earlier.rollups) + len(earlier.outgrown)):
             self._caution = self._caution * 2 if lost < 0 else 1
-        return kept if kept.rollups else None
+        return kept if count else None
 
     def _stocked(self, version: str | None, asked: list[_Asked]) -> BuiltRollups | None:
         """The roll-ups, once what would pay for this query has been built, or the query has waited long enough."""
@@ -199,11 +200,12 @@ class Watcher:
     def _due(self, version: str | None, asked: _Asked, demand: Demand) -> Chart | None:
         with self._lock:
             chart = self._history.find(asked.scope, demand)
-            if not chart or version != self._version or not self._history.repeats(chart, demand):
+            if not chart or version != self._version or _attempt(asked, demand) in self._refused:
                 return None
-            if _attempt(asked, demand) in self._refused:
-                return None
+            repeats = self._history.repeats(chart, demand)
             built = self._built
+        if not (repeats or (built and built.find(asked.scope, asked.blocks, asked.block, built.outgrown))):
+            return None
         return None if built and built.find(asked.scope, asked.blocks, asked.block) else chart
 
     def _build(self, version: str | None, asked: _Asked, demand: Demand, chart: Chart) -> None:
@@ -225,14 +227,17 @@ class Watcher:
 
     def _try_to_build(self, version: str | None, asked: _Asked, demand: Demand, chart: Chart) -> bool:
         """False if it is of no use to try again. What would not pay yet may do so later."""
-        from grainwise.service.query.automatic.built_rollups import BuiltRollups
+        from grainwise.service.query.automatic.built_rollups import BuiltRollups, budget
 
         with self._lock:
             if version != self._version:
                 return True
             built = self._built = self._built or BuiltRollups(self.source)
             others = self._history.beside(chart)
-        sizes = built.sizes(asked.blocks.router[asked.block.home])
+            repeats = self._history.repeats(chart, demand)
+        if built.catch_up(asked.scope, asked.blocks, asked.block) or not repeats:
+            return True
+        sizes = built.filler.sizes(asked.blocks.router[asked.block.home], budget())
         if sizes.facts < LEAST_FACTS:
             return False
         others = [other for other in others if not built.covers(asked.scope, sizes.home, other, demand.subjects)]
