@@ -1,6 +1,7 @@
 import pytest
 
 import grainwise
+from grainwise.service.query.matching import Domain
 from grainwise.service.query.values import search_values
 from tests.support.fixture import fixture_model
 
@@ -70,6 +71,28 @@ def test_refusals(db, args, code):
 def test_a_filter_that_matches_nothing_suggests_real_values(db, sql, suggested):
     warnings = db.query(MODEL, sql).warnings
     assert [problem.suggestions for problem in warnings if problem.code == "FILTER_MATCHES_NOTHING"] == suggested
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT SUM(Rev) FILTER (WHERE Cat = 'toys') FROM model",
+        "SELECT Rev WHERE Cat = 'toy' AND Sales.Qty < -99",
+        "SELECT round(SUM(Rev) / 2) FROM model WHERE Cat = 'toy'",
+    ],
+)
+def test_a_second_call_looks_nothing_up_and_warns_alike(db, sql, monkeypatch):
+    first = db.query(MODEL, sql)
+    monkeypatch.setattr(Domain, "values", lambda *_: pytest.fail("looked up again"))
+    assert db.query(MODEL, sql).warnings == first.warnings
+
+
+def test_one_callers_look_up_never_serves_another(db):
+    model = fixture_model(access={"rows": [{"dataObject": "Cust", "column": "Country", "attribute": "country"}]})
+    sql = "SELECT SUM(Rev) FILTER (WHERE Country = 'zzzz') FROM model"
+    for country in ("DE", "US"):
+        [problem] = db.query(model.as_caller({"country": country}), sql).warnings
+        assert problem.hint == f"Its values are {country!r}."
 
 
 @pytest.mark.parametrize("field", ["Name", "Cust.Name", "Twin"])

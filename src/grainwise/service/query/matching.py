@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from operator import contains, eq
 from typing import Any, NamedTuple
 
 from grainwise import limits
+from grainwise.db.cache import digest
 from grainwise.db.engine import Row
-from grainwise.memo import Memo
 from grainwise.model.elements import SemanticModel
 from grainwise.model.predicates import operator_named
 from grainwise.model.query import Filter, FilterLeaf
 from grainwise.planner.compile import Compiled
 from grainwise.problems import Error, Problem, values_hint
+from grainwise.service.source.source import Source
 from grainwise.sql.nodes import Call, Expr, Lit, find
 
 Fetch = Callable[[dict[str, Any]], list[Row]]
@@ -110,44 +112,55 @@ class _Test(NamedTuple):
     texts: list[Any]
 
 
+def domain_key(model: SemanticModel, compiled: Compiled, name: str) -> Hashable:
+    """All that a dimension's values depend on but the data. `model` lacks what the query itself defines."""
+    request = compiled.request
+    mark = model.derived("mark", object)  # Stands for the model, and does not keep it alive.
+    choices = repr((request.query.use_path_names, request.query.parameters))
+    return mark, name, request.model.dimensions[name].expr, choices
+
+
 def unmatched_filters(
-    fetch: Fetch, model: SemanticModel, compiled: Compiled, rows: list[Row], known: Memo[bool]
+    fetch: Fetch, model: SemanticModel, compiled: Compiled, rows: list[Row], source: Source
 ) -> Iterator[Problem]:
     """A warning for each text that the query tests and no row has. `model` lacks what the query itself defines.
 
     A filter that leaves a full result has matched, and costs no further query. That proves nothing of an entry in a
-    list, or of a text in a sub-select or in a measure's FILTER, so those are looked up once.
+    list, or of a text in a sub-select or in a measure's FILTER, so those are looked up once while the data stays.
     """
     measured = [index for index, column in enumerate(compiled.columns) if column.kind in ("measure", "metric")]
     is_empty = not rows or any(not any(row[index] for row in rows) for index in measured)
     domains: dict[str, Domain] = {}
     room = _CHECKED_TEXTS
-    mark = model.derived("mark", object)  # Stands for the model in `known`, and does not keep it alive.
     done: set[tuple[str, Any]] = set()
     tests = [(test, not compiled.is_one_query) for test in _filter_tests(compiled)]
     tests += [(test, True) for test in _measure_tests(model, compiled)]
     for (field, name, op, texts), is_inner in tests:
-        if not is_empty and (is_inner or len(texts) > 1):
-            shown = {row[compiled.columns.index(name)] for row in rows} if name in compiled.columns else set()
-            texts = [text for text in texts if text not in shown and (mark, name, op, text) not in known]
-        elif not is_empty:
+        if not (is_empty or is_inner or len(texts) > 1):
             continue
-        texts = [text for text in texts if (name, text) not in done]
+        shown = {row[compiled.columns.index(name)] for row in rows} if name in compiled.columns else set()
+        texts = [text for text in texts if text not in shown and (name, text) not in done]
         if not texts or room <= 0 or not is_searchable(compiled.request.model, name):
             continue
         done.update((name, text) for text in texts)
+        test = _Test(field, name, op, texts)
         domain = domains.setdefault(name, Domain(fetch, name))
         # The answer stands whether or not its footnote can be had.
         with suppress(Error):
-            if op == "inlist":
-                present = set(map(str, domain.values(len(texts), op, texts)))
-            else:
-                present = {str(texts[0])} if domain.values(1, op, texts[0]) else set()
-            for text in present:
-                known.put((mark, name, op, text), True)
-            missing = [text for text in map(str, texts) if text not in present][:room]
-            room -= max(1, len(missing))
-            yield from [_warning(field, text, domain, op) for text in missing]
+            key = domain_key(model, compiled, name), source.engine.version(), digest(test)
+            found = source.unmatched_texts.get(key, partial(_unmatched, test, domain))[:room]
+            room -= max(1, len(found))
+            yield from found
+
+
+def _unmatched(test: _Test, domain: Domain) -> list[Problem]:
+    field, _, op, texts = test
+    if op == "inlist":
+        present = set(map(str, domain.values(len(texts), op, texts)))
+    else:
+        present = {str(texts[0])} if domain.values(1, op, texts[0]) else set()
+    missing = [text for text in map(str, texts) if text not in present]
+    return [_warning(field, text, domain, op) for text in missing[:_CHECKED_TEXTS]]
 
 
 def _filter_tests(compiled: Compiled) -> Iterator[_Test]:

@@ -9,9 +9,10 @@ from contextlib import suppress
 from grainwise import limits
 from grainwise.db.engine import Row
 from grainwise.memo import Memo
+from grainwise.model.elements import SemanticModel
 from grainwise.planner.compile import Compiled
 from grainwise.problems import Error, Problem, listed, warning
-from grainwise.service.query.matching import Domain, Fetch, exact_filters
+from grainwise.service.query.matching import Domain, Fetch, domain_key, exact_filters
 from grainwise.service.source.source import Source
 
 _HINT = "If they are one, correct the data, or use a computed column such as lower(trim(...))."
@@ -36,11 +37,10 @@ def split_groups(compiled: Compiled, rows: list[Row]) -> Iterator[Problem]:
             yield warning("VALUES_ALIKE", f"{column.name!r} has separate rows for {shown}.", _HINT)
 
 
-def split_filters(source: Source, fetch: Fetch, compiled: Compiled) -> Iterator[Problem]:
+def split_filters(source: Source, fetch: Fetch, model: SemanticModel, compiled: Compiled) -> Iterator[Problem]:
     """Only for local data, where reading a dimension's values once costs little."""
     if not source.engine.sees_changes:
         return
-    mark = compiled.request.model.derived("mark", object)
     for name, texts in exact_filters(compiled):
 
         def read(name: str = name) -> list[list[str]]:
@@ -48,7 +48,8 @@ def split_filters(source: Source, fetch: Fetch, compiled: Compiled) -> Iterator[
                 return _twins(Domain(fetch, name).values(limits.FUZZY_VALUES))
             return []
 
-        for spellings in source.part(Spellings).twins.get((mark, name, source.engine.version()), read):
+        key = domain_key(model, compiled, name), source.engine.version()
+        for spellings in source.part(Spellings).twins.get(key, read):
             named = [text for text in spellings if text in texts]
             if named and (others := [text for text in spellings if text not in texts]):
                 yield warning(

@@ -215,8 +215,8 @@ def _suggestions(source: Source, model: SemanticModel, compiled: Compiled, rows:
         with unasked():
             return execute(source, compiled.request.model, {**query, "usePathNames": paths}, suggest=False).rows
 
-    unmatched = unmatched_filters(fetch, model, compiled, rows, source.known_values)
-    return [*unmatched, *split_filters(source, fetch, compiled)]
+    unmatched = unmatched_filters(fetch, model, compiled, rows, source)
+    return [*unmatched, *split_filters(source, fetch, model, compiled)]
 
 
 def _count_of(statement: Statement) -> Statement:

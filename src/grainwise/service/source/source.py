@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from grainwise.db.engine import Engine
 from grainwise.memo import Memo
+from grainwise.problems import Problem
 from grainwise.service.source.heartbeats import heard_here
 from grainwise.sql.nodes import Table
 
@@ -28,8 +29,8 @@ class Source:
         """How long what was worked out for one caller stays in memory unused."""
         self.held_claims: Memo[bool] = Memo(_FACTS)
         """The key tests that passed, each with the state of the data that it passed in."""
-        self.known_values: Memo[bool] = Memo(_FACTS)
-        """The texts that a dimension was found to have, so that a filter spelt right is looked up once."""
+        self.unmatched_texts: Memo[list[Problem]] = Memo(_FACTS)
+        """The warnings, often none, that a filter's texts earned in one state of the data."""
         self._parts: Memo[Any] = Memo(_PARTS)
 
     def part(self, kind: Callable[[Source], T]) -> T:
@@ -49,6 +50,6 @@ class Source:
         for part in self._parts.values():
             if hasattr(part, "close"):
                 part.close()
-        for memo in (self._parts, self.held_claims, self.known_values):
+        for memo in (self._parts, self.held_claims, self.unmatched_texts):
             memo.clear()
         self.engine.close()
