@@ -112,6 +112,24 @@ around:
   who_never_bought_on_the_web:
     query: SELECT "Customer Id" FROM model WHERE "Customer Id" NOT IN (SELECT "Customer Id" FROM model WHERE Channel = 'web')
     sql: select customer_id from c where customer_id not in (select customer_id from o where channel = 'web' and customer_id is not null)
+  above_all_and_below_any:
+    query: |
+      SELECT line.id FROM model WHERE line.amount > ALL (SELECT line.amount FROM model WHERE line.id < 1003)
+        AND line.quantity < ANY (SELECT line.quantity FROM model WHERE line.id < 1020)
+    sql: |
+      select line_id from l where amount > all (select amount from l where line_id < 1003 and amount is not null)
+        and quantity < any (select quantity from l where line_id < 1020)
+  the_group_that_is_at_least_all:
+    query: SELECT Channel FROM model GROUP BY 1 HAVING SUM(Units) >= ALL (SELECT SUM(Units) FROM model GROUP BY Channel)
+    sql: select channel from l group by 1 order by sum(quantity) desc limit 1
+  all_and_any_of_few_rows_and_of_none:
+    query: &quantified |
+      WITH t AS (SELECT 1 AS n UNION ALL SELECT 2 UNION ALL SELECT 3 UNION ALL SELECT NULL)
+      SELECT n, n <> ALL (SELECT n FROM t WHERE n < 3), n = ALL (SELECT n FROM t WHERE n = 2), n <> ANY (SELECT n FROM t WHERE n = 2),
+        n <= SOME (SELECT n FROM t WHERE n < 3), n > ALL (SELECT n FROM t WHERE n > 9), n > ANY (SELECT n FROM t WHERE n > 9),
+        n <> ALL (SELECT n FROM t WHERE n > 9)
+      FROM t
+    sql: *quantified
   the_best_of_each_group:
     query: SELECT DISTINCT ON (Channel) Channel, Category, Revenue FROM model ORDER BY Channel, Revenue DESC
     sql: select distinct on (channel) channel, category, sum(amount) r from l group by channel, category order by channel, r desc

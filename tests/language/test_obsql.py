@@ -77,6 +77,22 @@ def test_a_sum_of_rows_that_do_not_add_up_says_so(sql, code):
     assert [problem.code for problem in MODEL.compile(sql).warnings][:1] == ([code] if code else [])
 
 
+@pytest.mark.parametrize(
+    ("sql", "warns"),
+    [
+        ("SELECT Sales.Qty / 2 FROM model", True),
+        ("SELECT Cat, SUM(Rev) FROM model WHERE Sales.Qty / 2 > 1 GROUP BY 1", True),
+        ("SELECT sum(half) FROM (SELECT Sales.Qty / 2 AS half FROM model) t", True),
+        ("SELECT Sales.Qty / 2, SUM(Rev) FROM model GROUP BY 1", False),
+        ("SELECT Rev FROM model WHERE Sales.Qty / 2 = 1", False),
+        ("SELECT Sales.Qty / 2 * 2, Sales.Qty / 2 % 3, CAST(Sales.Qty / 2 AS int) FROM model", False),
+        ("SELECT Sales.Qty / 2.0, div(Sales.Qty, 2) FROM model", False),
+    ],
+)
+def test_a_remainder_is_not_dropped_in_silence_unless_it_makes_bins(sql, warns):
+    assert ("REMAINDER_DROPPED" in [problem.code for problem in MODEL.compile(sql).warnings]) == warns
+
+
 def test_names_that_differ_only_in_case_must_be_exact(db):
     model = fixture_model(measures={"REV": {"expression": "{[Sales].[Qty]}"}})
     assert db.query(model, "SELECT REV, Rev").rows == [(15, 450)]

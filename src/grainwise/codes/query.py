@@ -90,6 +90,7 @@ CODES = {
     "REAGGREGATE_POPULATION_GROUPING": Code(
         "A dimension reads both the members of a population and their facts. Split it."
     ),
+    "REMAINDER_DROPPED": Code("An integer is divided as in PostgreSQL, where a fraction may be meant. Write 100.0."),
     "RESULT_TRUNCATED": Code("There are more rows than are shown. Filter, group or page through them."),
     "ROLLUP_NOT_BUILT": Code("A roll-up could go stale unseen, or cannot be stored. The hint says what it needs."),
     "ROLLUP_NOT_POSSIBLE": Code("The query needs single rows, so no roll-up can answer it. It reads the tables."),

@@ -43,6 +43,18 @@ def drops_remainder(node: exp.Div, of_column: Callable[[exp.Column], bool]) -> b
     )
 
 
+def makes_bins(node: exp.Div) -> bool:
+    """Whether the statement shows that the remainder is meant to go. A listed ``Cents / 100`` does not."""
+    if _is_multiplied_back(node):
+        return True
+    user = node.find_ancestor(exp.Cast, exp.Mod, exp.Predicate, exp.Select)
+    if isinstance(user, exp.Cast):
+        return user.to.is_type(*exp.DataType.INTEGER_TYPES)
+    if isinstance(user, exp.Select):
+        return bool(user.args.get("group"))
+    return isinstance(user, exp.Mod | exp.EQ | exp.NEQ | exp.In)
+
+
 def _is_multiplied_back(node: exp.Div) -> bool:
     """``x / 10 * 10`` is written only to make bins."""
     quotient: exp.Expr = node

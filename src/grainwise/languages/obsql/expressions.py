@@ -15,14 +15,14 @@ from sqlglot import exp
 from grainwise.languages.obsql.clock import interval
 from grainwise.languages.obsql.conditions import PATTERNS
 from grainwise.languages.obsql.correlation import uncorrelated
-from grainwise.languages.obsql.division import drops_remainder
+from grainwise.languages.obsql.division import drops_remainder, makes_bins
 from grainwise.languages.obsql.functions import Functions
 from grainwise.languages.obsql.literals import Literals, is_constant, type_named
 from grainwise.languages.obsql.rows import Relations, Rows
 from grainwise.languages.obsql.syntax import UNSUPPORTED, excerpt, pattern_of
 from grainwise.languages.obsql.terms import Names
 from grainwise.model.expression import check_size
-from grainwise.problems import Error
+from grainwise.problems import Error, warning
 from grainwise.sql import instants
 from grainwise.sql.from_sqlglot import COMPARISONS, NoCounterpart, to_node
 from grainwise.sql.functions import arithmetic
@@ -166,11 +166,30 @@ class Expressions:
             if right.find(exp.Select):
                 return self.member(left, right.this)
             return self.against(left, "in", self.literals.values(right.this))
+        if isinstance(right, exp.Any | exp.All) and right.find(exp.Select):
+            return self.quantified(left, symbol, right)
         if self.written(left) and not self.written(right):
             return self.compared(right, MIRRORED.get(symbol, symbol), left)
         if value := self.written(right):
             return self.against(left, "!=" if symbol == "<>" else symbol, value[0], right)
         return test(fn_named(symbol), *instants.as_instants(self.read(left), self.read(right)))
+
+    def quantified(self, subject: exp.Expr, symbol: str, rows: exp.Any | exp.All) -> Expr:
+        """``x > ALL (SELECT ...)``, which the least and the greatest row decide. NULLs are skipped, as in IN."""
+        is_all = isinstance(rows, exp.All)
+        if is_all and symbol == "<>":
+            return test("not", self.member(subject, rows.this, negated=True))
+        stored = self.stored(rows.this, 1)
+        [column] = stored.exprs
+        names = self.relations.names(["least", "greatest"])
+        ends = (Call(fn, (column,), column.type) for fn in ("min", "max"))
+        table = self.relations.add("ends", Select(tuple(zip(ends, names, strict=True)), stored.source)).alias
+        least, greatest = (OnlyValue(table, name, column.type) for name in names)
+        value = self.read(subject)
+        tests = [test(fn_named(symbol), *instants.as_instants(value, end)) for end in (least, greatest)]
+        if is_all:
+            return any_of([test("is_null", least), all_of(tests)])
+        return all_of([test("is_not_null", least), any_of(tests)])
 
     def among(self, node: exp.In) -> Expr:
         if isinstance(node.this, exp.Tuple):
@@ -181,12 +200,12 @@ class Expressions:
             return self.against(node.this, "in", values, *node.expressions)
         return any_of(self.compared(node.this, "=", item) for item in node.expressions)
 
-    def member(self, subject: exp.Expr, query: exp.Expr) -> Expr:
+    def member(self, subject: exp.Expr, query: exp.Expr, negated: bool = False) -> Expr:
         values = tuple(map(self.read, subject.expressions if isinstance(subject, exp.Tuple) else [subject]))
         relation, columns = self.sub_select(query, len(values))
         is_known = all_of(test("is_not_null", value) for value in values)
         unknown: Expr = NULL
-        if _is_under_not(subject):
+        if negated or _is_under_not(subject):
             # Even NULL is not among no rows. That shows only under a NOT, so a plain IN is spared the count.
             unknown = when(test("not", self.has_rows(From(relation, relation))), FALSE)
         return when(is_known, Member(values, relation, columns), unknown)
@@ -340,6 +359,9 @@ class Expressions:
                 raise ValueError(f"{operator} takes numbers, and one side is of type {side.type}")
         by_written_integer = ours.type == theirs.type == "int" and is_constant(right)
         if isinstance(node, exp.Div) and by_written_integer and drops_remainder(node, self.is_whole_column):
+            if not makes_bins(node):
+                hint = "For the fraction, write the divisor with a point, as in 100.0. For no warning, write div(a, b)."
+                self.relations.warn(warning("REMAINDER_DROPPED", f"{excerpt(node)} drops the remainder.", hint))
             return self.functions.catalog("div", ours, theirs)
         return arithmetic(operator, ours, theirs)
 
