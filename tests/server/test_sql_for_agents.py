@@ -92,7 +92,7 @@ def test_a_draft_is_described_by_names_that_serve_for_the_model_and_for_the_tabl
     assert "customer_id->customer" in text
 
 
-@pytest.mark.parametrize("name", ["shop", "northwind", "chinook", "sakila"])
+@pytest.mark.parametrize("name", ["shop", "northwind", "chinook", "sakila", "unseen/omop", "unseen/regional_sales"])
 def test_that_description_is_no_longer_than_a_list_of_columns_and_types(name):
     folder = SHOP_DATA if name == "shop" else public_data(name)
     with agent(folder, tools="core") as found:
@@ -101,6 +101,24 @@ def test_that_description_is_no_longer_than_a_list_of_columns_and_types(name):
     tables = {path.stem: duckdb.sql(f"FROM '{path}'") for path in files}
     listing = [f"{name}: " + ", ".join(map("{} {}".format, t.columns, t.types)) for name, t in tables.items()]
     assert len(text) <= len("\n".join(listing))
+
+
+def test_a_link_leaves_out_the_prefix_that_tables_share_and_a_key_that_is_only_converted(tmp_path):
+    (tmp_path / "erp_sales_region.csv").write_text("region_id,name\n1,North\n2,South\n")
+    (tmp_path / "erp_sales_store.csv").write_text("store_id,region_id,name\n1,1,Quay\n2,1,Mill\n3,2,Dock\n")
+    (tmp_path / "erp_sales_sale.csv").write_text("sale_id,store_id,amount\n1,1,5\n2,1,6\n3,2,7\n4,3,8\n")
+    with agent(tmp_path, tools="core") as found:
+        assert "erp_sales_sale: sale_id*, store_id->…store" in found.text("describe_model")
+    with agent(public_data("unseen/regional_sales"), tools="core") as found:
+        text = found.text("describe_model")
+    assert "TerritorySeq int->Territories" in text and "as_number" not in text
+
+
+@pytest.mark.parametrize(("locale", "shown"), [("en", "31,000.00"), ("de", "31.000,00")])
+def test_a_formatted_number_keeps_its_zeros(drafted, locale, shown):
+    sql = "SELECT CAST(sum(customer.credit_limit) AS decimal(18, 2)) AS credit FROM model"
+    assert drafted.text("execute_query", sql=sql).splitlines()[1] == "31000"
+    assert drafted.text("execute_query", sql=sql, format_values=True, locale=locale).splitlines()[1] == shown
 
 
 def test_on_a_draft_one_tool_takes_sql_on_the_tables_too_and_guards_it(drafted):

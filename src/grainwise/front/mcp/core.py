@@ -64,7 +64,7 @@ def reply(caller: Caller, name: str, arguments: dict[str, Any], text: str) -> st
         caller.forget(_TOLD, "")
     as_table = name == "execute_query" and not arguments.get("output_format")
     # SQL is charted by its text, so its result needs no handle.
-    return lean(text, as_table, not arguments.get("sql"), partial(_news, caller))
+    return lean(text, as_table, not arguments.get("sql"), partial(_news, caller), bool(arguments.get("format_values")))
 
 
 def failure(error: Error) -> str:

@@ -27,11 +27,15 @@ def brief(caller: Caller, data: Any, *without: str) -> str:
 
 
 def lean(
-    text: str, as_table: bool = False, with_handle: bool = True, news: Callable[[list[Any]], list[Any]] = list
+    text: str,
+    as_table: bool = False,
+    with_handle: bool = True,
+    news: Callable[[list[Any]], list[Any]] = list,
+    is_formatted: bool = False,
 ) -> str:
     """A reply with no empty key and none that only programs read, and with its rows as lists. Prose stays as it is.
 
-    `news` picks the warnings to give.
+    `news` picks the warnings to give. Where the text `is_formatted` for people, a point may part thousands.
     """
     try:
         data = msgspec.json.Decoder(float_hook=Decimal).decode(text)
@@ -40,7 +44,7 @@ def lean(
     if not isinstance(data, dict):
         return text
     if isinstance(data.get("columns"), list) and "rows" in data:
-        if as_table:
+        if as_table and not is_formatted:
             _drop_padding(data["columns"], data["rows"])
         data["columns"] = [column["name"] if isinstance(column, dict) else column for column in data["columns"]]
     if isinstance(data.get("warnings"), list):

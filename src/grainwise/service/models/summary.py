@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -14,13 +15,15 @@ from grainwise.model.elements import Column, DataObject, Dimension, Measure, Ref
 from grainwise.model.schema import Element
 from grainwise.model.stored_names import stored_name
 from grainwise.service.models.describe import describe_value
-from grainwise.sql.nodes import Table, find
+from grainwise.sql.nodes import Call, Table, find
 
 Ranges = Mapping[str, tuple[object, object]]
 """The first and the last date of some columns, by ``Object.Column``."""
 
 _KEY = 'Write "name" FROM model, and .name as "Table"."name". Untyped is text; * is the key; -> is a join.'
 _REFERENCE = re.compile(r"\{\[(.+?)\]\}")
+_LONG_PREFIX = 8
+_SHARING_TABLES = 3
 _PLAIN = {"aggregation", "columns", "expression", "format", "data_type", "result_type", "label", "folder"}
 _TYPES = {
     "string": "",
@@ -53,6 +56,7 @@ def summary(model: SemanticModel, view: str | None, ranges: Ranges, drafted: Dat
     title = f"View {view}: write FROM {view}" if view else f"Model {model.name}"
     lines = [] if drafted else [f"{title}{_about(spec.description)}. {_KEY}"]
     copies = _copies(model) if drafted else {}
+    prefixes = _prefixes({owner.table.name for owner in model.objects.values()}) if drafted else {}
     for owner in model.objects.values():
         owners = copies.get(owner.table, [owner.name])
         if owner.name != owners[0]:
@@ -60,11 +64,12 @@ def summary(model: SemanticModel, view: str | None, ranges: Ranges, drafted: Dat
         dimensions = [d for d in model.dimensions.values() if d.name in names and d.spec.data_object in owners]
         measures = [m for m in model.measures if m.name in names and m.home in owners]
         if drafted:
-            lines += _drafted_table(model, owner, copies, dimensions, measures, ranges, drafted)
+            lines += _drafted_table(model, owner, copies, prefixes, measures, ranges, drafted)
         elif dimensions or measures or not view:
             lines += _table(owner, dimensions, measures, not view, ranges)
     sections = {
         "FROM model, by role": _role_names(copies),
+        "By role, with no table": _role_dimensions(model, names) if drafted else [],
         "Metrics": [_sql_name(m.name) if drafted else _value(m) for m in model.metrics if m.name in names],
         "Views": [] if view else [f"{name}{_about(each.description)}" for name, each in model.spec.views.items()],
         "Parameters, set by WHERE name = value": [
@@ -102,11 +107,48 @@ def _role_names(copies: Mapping[Table, list[str]]) -> list[str]:
     return entries
 
 
+def _role_dimensions(model: SemanticModel, names: set[str]) -> list[str]:
+    """One name for each role of a table. `find_artefacts` has the others, and SQL on the tables needs none."""
+    roles: dict[tuple[Table, str], str] = {}
+    for dimension in model.dimensions.values():
+        spec = dimension.spec
+        if dimension.name in names and (role := spec.path_name or spec.via):
+            roles.setdefault((model.objects[spec.data_object].table, role), _sql_name(dimension.name))
+    return list(roles.values())
+
+
+def _prefixes(tables: set[str]) -> dict[str, str]:
+    """The long start, such as ``erp_sales_``, that a table shares with others, where the rest tells it from all."""
+    starts = {name: [name[: cut.end()] for cut in re.finditer("_(?=.)", name)] for name in tables}
+    sharing = Counter(start for each in starts.values() for start in each)
+    found = {}
+    for name, each in starts.items():
+        for start in each:
+            is_common = len(start) >= _LONG_PREFIX and sharing[start] >= _SHARING_TABLES
+            if is_common and sum(other.endswith(name.removeprefix(start)) for other in tables) == 1:
+                found[name] = start
+    return found
+
+
+def _converted_keys(model: SemanticModel, owner: DataObject) -> dict[str, str]:
+    """The columns that only turn another into a number for a join, each with that other."""
+    joined = {name for link in owner.links for name in link.columns_from}
+    links = (link for other in model.objects.values() for link in other.links if link.target == owner.name)
+    joined |= {name for link in links for name in link.columns_to}
+    numbers = {name: key.expr for name in joined if (key := owner.columns[name]).expr.type == "float"}
+    return {
+        name: other
+        for name, number in numbers.items()
+        for other, column in owner.columns.items()
+        if isinstance(number, Call) and number.fn in ("cast", "to_number") and number.args == (column.expr,)
+    }
+
+
 def _drafted_table(
     model: SemanticModel,
     owner: DataObject,
     copies: Mapping[Table, list[str]],
-    dimensions: list[Dimension],
+    prefixes: Mapping[str, str],
     measures: list[Measure],
     ranges: Ranges,
     database: Database,
@@ -119,13 +161,22 @@ def _drafted_table(
             return _quoted(found.table.name, dialect)
         return _as_stored(found, model.objects, dialect)
 
+    def target_name(found: DataObject) -> str:
+        name = table_name(found) or _sql_name(found.name)
+        prefix = prefixes.get(name)
+        return f"…{name.removeprefix(prefix)}" if prefix else name
+
     entries = []
     computed = []
+    converted = _converted_keys(model, owner)
     for name, column in owner.columns.items():
+        if name in converted:
+            continue
         stored = _as_stored(column, owner.columns, dialect)
-        targets = [model.objects[link.target] for link in _links_from(owner, name)]
-        written = [table_name(target) or _sql_name(target.name) for target in targets]
-        marks = _marks(owner, name, ranges, written)
+        targets = [target_name(model.objects[link.target]) for link in _links_from(owner, name)]
+        marks = _marks(owner, name, ranges, targets)
+        links = (link for key, read in converted.items() if read == name for link in _links_from(owner, key))
+        marks += "".join(f"->{target_name(model.objects[link.target])}" for link in links)
         if stored:
             entries.append(stored + marks + _about(column.spec.description) + _meaning(column))
         else:
@@ -140,13 +191,6 @@ def _drafted_table(
     yield f"{title}: {', '.join(entries)}"
     if computed:
         yield f" model: {', '.join(computed)}"
-    roles: dict[str, str] = {}
-    for dimension in dimensions:
-        if role := dimension.spec.path_name or dimension.spec.via:
-            roles.setdefault(role, _sql_name(dimension.name))
-    if roles:
-        # One name for each role. `find_artefacts` has the others, and SQL on the tables needs none.
-        yield f" by role, with no table: {', '.join(roles.values())}"
     if measures:
         yield f" measures: {', '.join(_sql_name(measure.name) for measure in measures)}"
 
