@@ -196,10 +196,10 @@ class DuckDB(Engine):
                     relation = cursor.sql(statement)
                     columns = result_columns(zip(relation.columns, map(str, relation.types), strict=True))
                     if isinstance(sql, InArrow):
-                        yield Stream(columns, iter(()), duckdb_arrow.parts_of(relation))
+                        yield Stream(columns, iter(()), start(partial(duckdb_arrow.parts_of, relation)))
                         return
                     if duckdb_arrow.survives_arrow(columns):
-                        yield duckdb_arrow.long_stream(relation, columns)
+                        yield start(partial(duckdb_arrow.long_stream, relation, columns))
                         return
                 start(partial(cursor.execute, prefix + sql if prefix else statement))
                 types = [(name, str(kind)) for name, kind, *_ in cursor.description or ()]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import Event, Lock
+from functools import partial
+from threading import Condition
+from typing import Any
 
 import duckdb
 
@@ -13,58 +14,52 @@ from grainwise.db.engine import current_cancel
 
 _LONGEST_WAIT = 10
 """Seconds."""
-_POLL = 0.1
 
-Step = Callable[[], object]
+Step = Callable[[], Any]
 
 
 class Neighbours:
     def __init__(self) -> None:
-        self._open: set[Event] = set()
-        """One for each statement, set when it has let go of its memory."""
+        self._holding: set[int] = set()
+        """The numbers of the statements that may hold memory."""
         self._opened = 0
-        self._lock = Lock()
+        self._changed = Condition()
 
     @contextmanager
-    def joined(self) -> Iterator[Callable[[Step], None]]:
+    def joined(self) -> Iterator[Callable[[Step], Any]]:
         """Lasts until a statement's last row is read, since it holds memory that long. Yields the way to start it.
 
         If it runs out of memory beside others, it is started once more when they have ended.
         """
-        ended = Event()
-        with self._lock:
-            was_alone = not self._open
-            self._open.add(ended)
+        with self._changed:
+            was_alone = not self._holding
             self._opened += 1
             number = self._opened
-
-        def start(step: Step) -> None:
-            try:
-                step()
-                return
-            except duckdb.OutOfMemoryException:
-                with self._lock:
-                    others = self._open - {ended}
-                    if was_alone and self._opened == number:
-                        raise
-            # Two that have both failed must not wait for each other.
-            ended.set()
-            _wait_for(others)
-            ended.clear()
-            step()
-
+            self._holding.add(number)
         try:
-            yield start
+            yield partial(self._start, number, was_alone)
         finally:
-            with self._lock:
-                self._open.discard(ended)
-            ended.set()
+            self._let_go(number)
 
+    def _start(self, number: int, was_alone: bool, step: Step) -> Any:
+        try:
+            return step()
+        except duckdb.OutOfMemoryException:
+            if was_alone and self._opened == number:
+                raise
+        # Two that have both failed must not wait for each other.
+        self._let_go(number)
+        cancel = current_cancel()
+        with cancel.watching(partial(self._let_go, number)), self._changed:
+            others = set(self._holding)
+            self._changed.wait_for(lambda: cancel.requested or others.isdisjoint(self._holding), _LONGEST_WAIT)
+            self._holding.add(number)
+        if cancel.requested:
+            raise duckdb.InterruptException()
+        return step()
 
-def _wait_for(others: set[Event]) -> None:
-    cancel = current_cancel()
-    deadline = time.monotonic() + _LONGEST_WAIT
-    for other in others:
-        while not other.wait(_POLL) and time.monotonic() < deadline:
-            if cancel.requested:
-                raise duckdb.InterruptException()
+    def _let_go(self, number: int) -> None:
+        """Also wakes those that wait."""
+        with self._changed:
+            self._holding.discard(number)
+            self._changed.notify_all()
