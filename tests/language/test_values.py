@@ -105,3 +105,13 @@ def test_the_models_filters_hide_values(db):
     assert matches(db.search_values(model, "Name")) == [("50%", "listed")]
     [problem] = db.query(model, "SELECT Rev WHERE Name = 'ann'").warnings
     assert "Ann" not in str(problem)
+
+
+def test_a_filter_that_keeps_two_spellings_apart_says_so_on_every_call(tmp_path):
+    (tmp_path / "sale.csv").write_text("id,region,amount\n1,North,5\n2,NORTH,6\n3,South,7\n")
+    with grainwise.connect(tmp_path) as db:
+        model = db.draft_model()
+        for _ in range(2):
+            warnings = db.query(model, "SELECT sum(sale.amount) FROM model WHERE sale.region = 'North'").warnings
+            [problem] = [problem for problem in warnings if problem.code == "VALUES_ALIKE"]
+            assert "tells 'North' from 'NORTH'" in problem.message
