@@ -21,7 +21,7 @@ from grainwise.planner.emit.last_select import Column
 from grainwise.planner.emit.output_columns import arrange
 from grainwise.planner.emit.writer import Writer
 from grainwise.planner.explain import explain
-from grainwise.planner.forms import Form
+from grainwise.planner.forms import ResultForm
 from grainwise.planner.hints import NO_HINTS, Automatic, Hints
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.measure_columns import per_row
@@ -130,7 +130,7 @@ def compile_query(
     functions: Collection[str] = PURE_BUILT_INS,
     hints: Hints = NO_HINTS,
     where: Sequence[Condition] = (),
-    form: Form | None = None,
+    form: ResultForm | None = None,
 ) -> Compiled:
     """Plans `query` and prints its SQL.
 

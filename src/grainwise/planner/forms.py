@@ -34,4 +34,4 @@ class Behind(Struct, frozen=True):
     members: Mapping[Dim, object]
 
 
-Form: TypeAlias = Margins | Behind
+ResultForm: TypeAlias = Margins | Behind

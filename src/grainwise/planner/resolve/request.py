@@ -15,7 +15,7 @@ from grainwise.model.dimensions import at_grain, split_grain
 from grainwise.model.elements import Condition, Ref, SemanticModel, Value, values_read
 from grainwise.model.query import Coalesce, Filter, FilterLeaf, Order, Query
 from grainwise.model.report import Report, TooManyProblems
-from grainwise.planner.forms import Form, Margins
+from grainwise.planner.forms import Margins, ResultForm
 from grainwise.planner.plan import Dim, Grain, key
 from grainwise.planner.resolve.filters import combine, leaf_test, where_conditions
 from grainwise.problems import Error, Keys, unknown
@@ -45,7 +45,7 @@ class Request(Struct):
     """The day up to which periods are shown, where that is not for the facts to say."""
     always_grouped: list[Dim] = field(default_factory=list)
     """The dimensions of `keepGrouped`, which no subtotal totals over."""
-    form: Form | None = None
+    form: ResultForm | None = None
 
     @property
     def conditions(self) -> tuple[Condition, ...]:

@@ -15,7 +15,7 @@ from grainwise.model.document import Document
 from grainwise.model.elements import Column, Dimension, Measure, SemanticModel
 from grainwise.model.schema import ColumnSpec, DimensionSpec, MeasureSpec
 from grainwise.names.unused import unused
-from grainwise.planner.forms import Form
+from grainwise.planner.forms import ResultForm
 from grainwise.planner.reach.routes import Router
 from grainwise.problems import Error
 from grainwise.service.query import running
@@ -79,11 +79,11 @@ class Subject:
         )
         return name
 
-    def run(self, query: Data, most: int | None = None, form: Form | None = None) -> Result:
+    def run(self, query: Data, most: int | None = None, form: ResultForm | None = None) -> Result:
         """A query on the copy. It brings its own filters."""
         return running.execute(self.source, self.model, self.on_copy(query, form), most, suggest=False)
 
-    def on_copy(self, query: Data, form: Form | None = None) -> Document:
+    def on_copy(self, query: Data, form: ResultForm | None = None) -> Document:
         kept = {key: value for key, value in self.scope.items() if key not in ("where", "define")}
         return InForm(Document.of({**kept, **query}).data, form=form)
 

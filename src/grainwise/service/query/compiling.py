@@ -16,7 +16,7 @@ from grainwise.model.elements import SemanticModel
 from grainwise.model.engine_functions import harmless_functions
 from grainwise.model.query import parse_query
 from grainwise.planner.compile import Compiled, compile_query
-from grainwise.planner.forms import Form
+from grainwise.planner.forms import ResultForm
 from grainwise.planner.hints import Automatic, Hints
 from grainwise.problems import Error
 from grainwise.service.query.guesses import guesses, unread
@@ -44,7 +44,7 @@ class Prepared(NamedTuple):
 class InForm(Document):
     """A query whose result is to have one of the planner's special forms."""
 
-    form: Form | None = None
+    form: ResultForm | None = None
 
 
 def read_query(model: SemanticModel, query: Any, parameters: Sequence[Any] = (), file: str = "<query>") -> Document:
