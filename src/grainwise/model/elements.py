@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Set, Sized
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -101,6 +101,21 @@ class Shared(Expr, frozen=True):
     """The name of each of `args`."""
     type: str
     nests: ClassVar[bool] = False
+
+    def within(self, objects: Set[str]) -> list[int]:
+        """The positions of the members that read only `objects`."""
+        return [n for n, member in enumerate(self.args) if objects >= set(objects_read(member))]
+
+    def nearest(self, uses: Collection[str], among: Iterable[int], route: Callable[[Place], Sized | None]) -> list[int]:
+        """The positions of the members in `uses`, or else of those `among` them that the fewest joins lead to."""
+        if picked := [n for n, name in enumerate(self.members) if name in uses]:
+            return picked
+        joins = {}
+        for n in among:
+            routes = [route(column.place) for column in find(Field, self.args[n])]
+            if None not in routes:
+                joins[n] = max((len(steps or ()) for steps in routes), default=0)
+        return [n for n in joins if joins[n] == min(joins.values())]
 
 
 class OwnGrain(Node, frozen=True):

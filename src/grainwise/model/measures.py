@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
-from grainwise.model.elements import DataObject, Field, KeyLookup, Measure, SemanticModel, objects_read
+from grainwise.catalog.graph import Route
+from grainwise.model.elements import DataObject, Field, KeyLookup, Measure, Place, SemanticModel, Shared, objects_read
 from grainwise.model.filters import filter_field, included_filter, measure_filter
 from grainwise.model.homes import DELEGATED, find_home
 from grainwise.model.schema import MeasureSpec
@@ -80,19 +82,14 @@ def _lifted_members(model: SemanticModel, spec: MeasureSpec, home: str) -> Itera
     """For a payment, lifting the shared Date lifts Payment Date, and not its invoice's date."""
     lifts = [lift for lift in (spec.grain, spec.filter_context) if lift]
     for name in dict.fromkeys(name for lift in lifts for name in (*lift.exclude, *lift.keep_only)):
-        if name in model.dimensions and (members := model.dimensions[name].spec.shared):
-            picked = [member for member in members if member in spec.uses]
-            yield from ((name, member) for member in picked or _nearest(model, home, members))
+        for shared in find(Shared, model.dimensions[name].source) if name in model.dimensions else ():
+            above = model.graph.reached(home)
+            nearest = shared.nearest(spec.uses, shared.within(above.keys()), partial(_route, above))
+            yield from ((name, shared.members[n]) for n in nearest)
 
 
-def _nearest(model: SemanticModel, home: str, dimensions: list[str]) -> list[str]:
-    above = model.graph.reached(home)
-    joins = {}
-    for name in dimensions:
-        objects = objects_read(model.dimensions[name].expr)
-        if above.keys() >= set(objects):
-            joins[name] = max((len(above[other][0]) for other in objects), default=0)
-    return [name for name in joins if joins[name] == min(joins.values())]
+def _route(above: dict[str, list[Route]], place: Place) -> Route:
+    return above[place[0].object][0]
 
 
 def _faults(spec: MeasureSpec) -> Iterator[tuple[str, str]]:

@@ -168,20 +168,12 @@ class Home:
 
     def nearest(self, shared: Shared, uses: Collection[str] = ()) -> list[int]:
         """The positions of the members that this home would use: several in a tie, and none if it reaches none."""
-        if picked := [n for n, name in enumerate(shared.members) if name in uses]:
-            return picked
         up = self._above.members.get(shared)
         if up is None:
-            above = self.router.graph.reached(self.name).keys()
-            up = [n for n, member in enumerate(shared.args) if above >= set(objects_read(member))]
+            up = shared.within(self.router.graph.reached(self.name).keys())
             if len(self._above.members) < _KEPT_BINDINGS:
                 self._above.members[shared] = up
-        steps = {}
-        for n in up or range(len(shared.args)):
-            routes = [self.route(field.place) for field in find(Field, shared.args[n])]
-            if None not in routes:
-                steps[n] = max((len(route or ()) for route in routes), default=0)
-        return [n for n in steps if steps[n] == min(steps.values())]
+        return shared.nearest(uses, up or range(len(shared.args)), self.route)
 
     def own(self, expr: Expr, uses: Collection[str] = ()) -> Expr:
         """`expr` with this home's member in place of each shared dimension. `uses` are those that a measure picks."""
