@@ -121,6 +121,24 @@ def test_conversion(seed, steps, warehouse):
     assert ask(warehouse, rows, metric, ["Start:month"]) == comparable(wanted.items())
 
 
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "CASE WHEN {kind} = {n} THEN 1 ELSE 0 END",
+        "CASE WHEN {kind} <> {n} THEN 0 ELSE 1 END",
+        "1 - least(abs({kind} - {n}), 1)",
+    ],
+)
+def test_a_sum_of_flags_has_the_events_of_a_count(flag, warehouse):
+    sums = {f"Sum {n}": {"expression": flag.format(kind="{[Event].[Kind]}", n=n)} for n in range(2)}
+    funnel = {"type": "conversion", "entity": "User", "timeDimension": "Start", "within": {"count": 4, "unit": "day"}}
+    metrics = {f"By {of}": {**funnel, "measure": f"{of} 0", "then": [f"{of} 1"]} for of in ("Sum", "Kind")}
+    model = grainwise.parse_model({**BASE, "measures": BASE["measures"] | sums, "metrics": metrics})
+    db = warehouse.load(tables_of(BASE, {"events": random_rows(random.Random(0))}))
+    summed, counted = (under_each_rule(db, model, f'SELECT "Start:week", "{name}" FROM model') for name in metrics)
+    assert summed == counted
+
+
 OPEN = {
     f"Open {name}": {"type": "cumulative", "measure": name, "timeDimension": "Start", "until": "End"}
     for name in ("Fees", "Mean Fee", "Paying", "Event Count")
