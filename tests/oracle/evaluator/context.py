@@ -196,9 +196,26 @@ class Dates:
         days, last = days - {None}, period(window.last)
         if window.as_of and not has_date:
             return days & period(window.as_of), set()
+        if not has_date and self.is_picked_period(window, days):
+            return days, set()
         if has_date or (days and max(days) < LAST_DAY - 400 * DAY):
             return days, days & last
         return {day for day in days if last and day <= max(last)}, set()
+
+    def is_picked_period(self, window, days):
+        """Whether `days` are just one period, whose own row would show the same window."""
+        if not days or window.restarts or window.start[0] not in ("all", "grainToDate"):
+            return False
+        start_of, first, after = self.names.start_of, min(days), max(days) + DAY
+        for grain in ("year", "quarter", "month", "week"):
+            if start_of(first, grain) == first and add(first, 1, grain) == after and len(days) == (after - first).days:
+                if grain == "week" and first.weekday():
+                    return False
+                if window.start[0] == "all":
+                    return True
+                whole = window.start[1]
+                return grain != "week" and MONTHS[grain] < MONTHS.get(whole, 0) and start_of(max(days), whole) <= first
+        return False
 
     def window(self, move, end):
         period = self.names.start_of(end, move.period)

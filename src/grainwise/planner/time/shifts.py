@@ -27,13 +27,29 @@ from grainwise.planner.time.periods import (
     date_dims,
     date_filters,
     finest,
+    goes_by,
+    later,
     seen_at,
     step_of,
     typed,
 )
 from grainwise.planner.time.spans import End, Spans, extreme_known
 from grainwise.sql.dates import GRAINS, MONTHS, SUB_DAY, Calendar, add
-from grainwise.sql.nodes import DATED, NULL, Call, Col, Expr, Lit, Numbers, all_of, not_distinct, test, when
+from grainwise.sql.nodes import (
+    DATED,
+    FALSE,
+    NULL,
+    TRUE,
+    Call,
+    Col,
+    Expr,
+    Lit,
+    Numbers,
+    all_of,
+    not_distinct,
+    test,
+    when,
+)
 from grainwise.sql.types import literal
 
 Moves = list[tuple[int, Move]]
@@ -42,6 +58,8 @@ IDLE = Shift(NULL, 0, "day")
 """Stands in for a move that is not to be made, so that the others keep their places."""
 _NEVER = Date(2200, 1, 1)
 """A filter that ends later than this, as "until 9999-12-31" does, means to set no end."""
+_PICKED = ("year", "quarter", "month", "week")
+"""The periods that a filter can pick, longest first."""
 
 
 @dataclass
@@ -223,10 +241,11 @@ class Mover:
             last_day = _last_day([condition for condition in filters if condition.depth == depth], date)
             last_period = self.spans.start_of(End("max", date, move.period, last_day), move.homes)
             not_later = test("<", date, add(last_period, 1, move.period))
-            if dims or last_day:
-                in_last_period = Condition(all_of([test(">=", date, last_period), not_later]), "end", depth=depth)
-            else:
+            if not (dims or last_day):
                 filters.append(Condition(not_later, "end"))
+            elif (is_cut := TRUE if dims else _ends_with_data(move, filters, calendar)) != FALSE:
+                tests = [test(">=", date, last_period), not_later, is_cut]
+                in_last_period = Condition(all_of(tests), "end", depth=depth)
 
         days = self.days(move, outside, inner)
         on_axis = self.walk(outside.moves, date, days.point, dims, [*filters, *filter(None, [in_last_period])])
@@ -352,6 +371,27 @@ def _last_day(filters: list[Condition], date: Expr) -> Expr | None:
     if isinstance(last, Lit) and isinstance(last.value, Date) and last.value > _NEVER:
         return None
     return last
+
+
+def _ends_with_data(move: Widen, filters: list[Condition], calendar: Calendar) -> Expr:
+    """Whether a window with no date selected ends when the data does, and not on the last day that passes `filters`.
+
+    A filter to March is March's row, so last year's year to date has all of March, though this one be half over. But
+    a filter to the year leaves it a year to date, and a rolling window would slide off the data.
+    """
+    date = move.date
+    picked = all_of(condition.expr for condition in filters)
+    first, last = bounds(picked, date)
+    grain = next((grain for grain in _PICKED if calendar.is_standard(grain) and goes_by(picked, date, grain)), None)
+    if not (grain and first and last) or move.periods or move.span or move.restarts or move.own:
+        return TRUE
+    if move.to_date and (calendar.nests(move.to_date, grain) or not calendar.nests(grain, move.to_date)):
+        return TRUE
+    # The bounds may be a few days loose, but the filters pass only whole periods.
+    second_ends = later(later(first, 2, grain), -2, "day")
+    if type(last) is Lit and type(second_ends) is Lit:
+        return TRUE if str(last.value) >= str(second_ends.value) else FALSE
+    return test(">=", last, second_ends)
 
 
 def window_start(move: Widen, last: Expr, calendar: Calendar) -> Expr | None:
