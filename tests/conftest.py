@@ -50,6 +50,11 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if needs(item) in CHOSEN]
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are processors, because the tests spend a fifth of their time waiting."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_finish():
     """What has been loaded by now stays, and looking through it for garbage would take a tenth of the run."""
     gc.freeze()

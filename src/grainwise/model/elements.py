@@ -362,6 +362,11 @@ class SemanticModel:
         value: T = self._derived[key]
         return value
 
+    @property
+    def mark(self) -> object:
+        """Stands for this model in the key of another's cache, and does not keep it alive."""
+        return self.derived("mark", object)
+
     def __copy__(self) -> SemanticModel:
         """A copy is made in order to be changed, so it starts with nothing derived."""
         other = object.__new__(SemanticModel)

@@ -39,7 +39,7 @@ class _Ends:
         if not engine.sees_changes:
             return ask()
         # A model's filter may go by today's date.
-        return self._known.get((model.derived("mark", object), owner, column, engine.version(), date.today()), ask)
+        return self._known.get((model.mark, owner, column, engine.version(), date.today()), ask)
 
 
 def date_ranges(chosen: Chosen) -> dict[str, tuple[str, str]]:

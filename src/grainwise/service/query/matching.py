@@ -115,9 +115,8 @@ class _Test(NamedTuple):
 def domain_key(model: SemanticModel, compiled: Compiled, name: str) -> Hashable:
     """All that a dimension's values depend on but the data. `model` lacks what the query itself defines."""
     request = compiled.request
-    mark = model.derived("mark", object)  # Stands for the model, and does not keep it alive.
     choices = repr((request.query.use_path_names, request.query.parameters))
-    return mark, name, request.model.dimensions[name].expr, choices
+    return model.mark, name, request.model.dimensions[name].expr, choices
 
 
 def unmatched_filters(
