@@ -50,9 +50,10 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if needs(item) in CHOSEN]
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than there are processors, because the tests spend a fifth of their time waiting."""
-    return (os.cpu_count() or 1) + 1
+    return (yield) + 1
 
 
 def pytest_collection_finish():
