@@ -25,10 +25,30 @@ def db(tmp_path_factory):
             CREATE VIEW wider AS SELECT * FROM wide;
             CREATE VIEW totals AS SELECT site_id, SUM(amount) AS spent FROM cost GROUP BY 1;
             CREATE VIEW inflated AS SELECT SUM(fee) AS fee FROM wide;
+            CREATE TABLE fee (id INT PRIMARY KEY, payer_id INT, payer_type TEXT, amount INT);
+            INSERT INTO fee VALUES (1, 1, 'site', 10), (2, 1, 'person', 20), (3, 2, 'site', 5);
             CREATE SCHEMA other; CREATE TABLE other.site AS FROM cost;
         """)
     with grainwise.connect(path) as found:
         yield found
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_told"),
+    [
+        ("", True),
+        ("AND payer_type = 'site'", False),
+        ("WHERE f.payer_type IN ('site')", False),
+        ("WHERE rent > 7", True),
+    ],
+)
+def test_a_key_of_several_tables_is_joined_only_with_the_column_that_tells_which(db, rest, is_told):
+    found = db.check_sql(f"SELECT SUM(amount) FROM fee f JOIN main.site s ON s.id = f.payer_id {rest}").findings
+    told = [finding.message for finding in found if finding.kind == "invalid_join"]
+    assert (
+        told
+        == ["s.id = f.payer_id ignores payer_type, which seems to say what table each payer_id is a key of."] * is_told
+    )
 
 
 def test_a_trap_names_the_aggregate_the_join_and_the_evidence(shop_db):

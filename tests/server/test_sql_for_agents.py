@@ -1,5 +1,6 @@
 """What an agent with the `core` tools does with SQL over the model."""
 
+import csv
 import json
 import re
 
@@ -101,6 +102,24 @@ def test_that_description_is_no_longer_than_a_list_of_columns_and_types(name):
     tables = {path.stem: duckdb.sql(f"FROM '{path}'") for path in files}
     listing = [f"{name}: " + ", ".join(map("{} {}".format, t.columns, t.types)) for name, t in tables.items()]
     assert len(text) <= len("\n".join(listing))
+
+
+def test_a_draft_lists_the_values_of_its_categories_but_no_contact_and_none_that_are_withheld(tmp_path):
+    file = tmp_path / "tickets.csv"
+    fillers = [f"remark_{letter}" for letter in "abcdefghijkl"]
+
+    def write(statuses):
+        rows = [[n, statuses[n % len(statuses)], f"{n % 2}@example.org", *[f"text {n}"] * 12] for n in range(20)]
+        with file.open("w", newline="") as out:
+            csv.writer(out).writerows([["ticket_id", "status", "email", *fillers], *rows])
+
+    write(["open", "won't fix", "new, unread"])
+    with agent(tmp_path, tools="core") as found:
+        assert "status='new, unread'|open|'won''t fix', email, remark_a, " in found.text("describe_model")
+        write(["open", "shut"])
+        assert "status=open|shut, email, " in found.text("describe_model")
+    with agent(tmp_path, tools="core", env={"VALUE_SEARCH_ENABLED": "false"}) as found:
+        assert "status, email, " in found.text("describe_model")
 
 
 def test_a_link_leaves_out_the_prefix_that_tables_share_and_a_key_that_is_only_converted(tmp_path):

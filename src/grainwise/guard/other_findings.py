@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import permutations
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -17,6 +18,7 @@ from grainwise.guard.findings import Finding
 from grainwise.guard.relations import Analysis, Equality, FromItem, ReadTable, Scope, Use, Value
 from grainwise.guard.statement import span
 from grainwise.names import patterns
+from grainwise.names.words import column_words, is_marked, stem, type_columns
 
 _FAMILIES = {
     **dict.fromkeys(("int", "float", "decimal"), "a number"),
@@ -178,8 +180,27 @@ def _unlinked_joins(scope: Scope) -> Iterator[Finding]:
             written = " AND ".join(shown(equality.node, dialect) for equality in equalities)
             message = f"{written} follows no known link between {a.label} and {b.label}."
             hint = f"Did you mean {' or '.join(known)}?" if known else None
+            if not known and (typed := _polymorphic(equalities)):
+                child, parent, key, kind = typed
+                if any(value.stored == (child, kind) for value in scope.values.values()):
+                    continue
+                message = f"{written} ignores {kind}, which seems to say what table each {key} is a key of."
+                hint = f"Keep only the rows whose {kind} stands for {parent.label}."
             where = span(equalities[0].node, scope.analysis.sql)
             yield Finding("invalid_join", "warn", message, hint, known, (a.label, b.label), join=written, span=where)
+
+
+def _polymorphic(equalities: list[Equality]) -> tuple[ReadTable, ReadTable, str, str] | None:
+    """The child, the parent, and the child's ``sender_id`` and ``sender_type``, if such an id is joined to a key."""
+    for equality in equalities:
+        for ours, theirs in permutations((equality.left.stored, equality.right.stored)):
+            assert ours and theirs
+            (child, column), (parent, key) = ours, theirs
+            if child.table and parent.table and parent.table.is_key(key) and not child.table.is_key(column):
+                said = column_words(child.table.table).get(column, ())
+                if is_marked(said) and (kinds := type_columns(child.table.table, stem(said))):
+                    return child, parent, column, kinds[0]
+    return None
 
 
 def _same_parent(left: Value, right: Value) -> bool:

@@ -48,6 +48,11 @@ def column_words(table: CatalogTable, sure: bool = False) -> dict[str, Words]:
     return dict(_column_words(table.name, tuple([column.name for column in table.columns]), sure))
 
 
+def type_columns(table: CatalogTable, subject: Words) -> list[str]:
+    """``sender_type`` for the subject ``('sender',)``: what may say which table each ``sender_id`` is a key of."""
+    return [name for name, said in column_words(table).items() if subject and said == (*subject, "type")]
+
+
 @lru_cache(maxsize=4_000)
 def _column_words(table: str, columns: tuple[str, ...], sure: bool) -> dict[str, Words]:
     parts = [tokens(name) for name in columns]

@@ -23,7 +23,7 @@ from grainwise.discovery.keys.scoring import (
 from grainwise.discovery.keys.unique import is_calendar, is_named_after, owns
 from grainwise.discovery.profile import Profile, Reference, Stats
 from grainwise.names import vocabulary as known
-from grainwise.names.words import Words, column_words, is_marked, says, singular, skeleton, stem
+from grainwise.names.words import Words, column_words, is_marked, says, singular, skeleton, stem, type_columns
 from grainwise.sql.nodes import DATED
 
 _RIVALS = 4
@@ -163,7 +163,7 @@ def _is_polymorphic(column: End, key: End, table: CatalogTable) -> bool:
     """`subject_type` says which table each `subject_id` is a key of, unless that is a table of subjects."""
     if column.stem and max(same_name(column.stem[-1:], name[-1:]) for name in (key.row, key.stem)) > 0.9:
         return False
-    kinds = (name for name, said in column_words(table).items() if said == (*column.stem, "type") and column.stem)
+    kinds = type_columns(table, column.stem)
     return any((stats := column.profile.columns.get(name)) and stats.distinct > 1 for name in kinds)
 
 

@@ -17,8 +17,8 @@ from grainwise.model.stored_names import stored_name
 from grainwise.service.models.describe import describe_value
 from grainwise.sql.nodes import Call, Table, find
 
-Ranges = Mapping[str, tuple[object, object]]
-"""The first and the last date of some columns, by ``Object.Column``."""
+DataNotes = Mapping[str, str]
+"""What is to be said of some columns' data, such as the range of a date, by ``Object.Column``."""
 
 _KEY = 'Write "name" FROM model, and .name as "Table"."name". Untyped is text; * is the key; -> is a join.'
 _REFERENCE = re.compile(r"\{\[(.+?)\]\}")
@@ -43,7 +43,7 @@ class Database(NamedTuple):
     """The one that a table's name may leave out."""
 
 
-def summary(model: SemanticModel, view: str | None, ranges: Ranges, drafted: Database | None) -> str:
+def summary(model: SemanticModel, view: str | None, of_data: DataNotes, drafted: Database | None) -> str:
     """A `drafted` model is listed by the database's own names, which serve for SQL on its tables too.
 
     Most of its measures are left out, since an aggregate of the column says the same.
@@ -64,9 +64,9 @@ def summary(model: SemanticModel, view: str | None, ranges: Ranges, drafted: Dat
         dimensions = [d for d in model.dimensions.values() if d.name in names and d.spec.data_object in owners]
         measures = [m for m in model.measures if m.name in names and m.home in owners]
         if drafted:
-            lines += _drafted_table(model, owner, copies, prefixes, measures, ranges, drafted)
+            lines += _drafted_table(model, owner, copies, prefixes, measures, of_data, drafted)
         elif dimensions or measures or not view:
-            lines += _table(owner, dimensions, measures, not view, ranges)
+            lines += _table(owner, dimensions, measures, not view, of_data)
     sections = {
         "FROM model, by role": _role_names(copies),
         "By role, with no table": _role_dimensions(model, names) if drafted else [],
@@ -150,7 +150,7 @@ def _drafted_table(
     copies: Mapping[Table, list[str]],
     prefixes: Mapping[str, str],
     measures: list[Measure],
-    ranges: Ranges,
+    of_data: DataNotes,
     database: Database,
 ) -> Iterator[str]:
     """A draft's dimensions only repeat its columns under longer names, so the columns are listed in their place."""
@@ -174,7 +174,7 @@ def _drafted_table(
             continue
         stored = _as_stored(column, owner.columns, dialect)
         targets = [target_name(model.objects[link.target]) for link in _links_from(owner, name)]
-        marks = _marks(owner, name, ranges, targets)
+        marks = _marks(owner, name, of_data, targets)
         links = (link for key, read in converted.items() if read == name for link in _links_from(owner, key))
         marks += "".join(f"->{target_name(model.objects[link.target])}" for link in links)
         if stored:
@@ -224,17 +224,16 @@ def _links_from(owner: DataObject, column: str) -> list[Link]:
     return [link for link in owner.links if link.columns_from[:1] == (column,)]
 
 
-def _marks(owner: DataObject, name: str, ranges: Ranges, targets: list[str] | None = None) -> str:
-    """Whether a column is a key, its type, its range and its joins. A draft says how to write their `targets`."""
+def _marks(owner: DataObject, name: str, of_data: DataNotes, targets: list[str] | None = None) -> str:
+    """Whether a column is a key, its type, its note and its joins. A draft says how to write their `targets`."""
     kind = owner.columns[name].expr.type
     marks = "*" if name in owner.primary_key else ""
-    span = ranges.get(f"{owner.name}.{name}")
+    note = of_data.get(f"{owner.name}.{name}", "")
     # A key is only compared with its like, and a range shows that it holds dates.
-    is_plain = targets is not None and ((kind == "int" and (marks or targets)) or (kind == "date" and span))
+    is_plain = targets is not None and ((kind == "int" and (marks or targets)) or (kind == "date" and note))
     if not is_plain:
         marks += _TYPES.get(kind, f" {kind}")
-    if span:
-        marks += f" {span[0]}..{span[1]}"
+    marks += note
     for index, link in enumerate(_links_from(owner, name)):
         marks += f"->{targets[index]}" if targets else f" -> {link.target}"
         if link.secondary and targets is None:
@@ -243,14 +242,14 @@ def _marks(owner: DataObject, name: str, ranges: Ranges, targets: list[str] | No
 
 
 def _table(
-    owner: DataObject, dimensions: list[Dimension], measures: list[Measure], raw: bool, ranges: Ranges
+    owner: DataObject, dimensions: list[Dimension], measures: list[Measure], raw: bool, of_data: DataNotes
 ) -> Iterator[str]:
     """A column is listed under the name of its dimension, or in the measure that aggregates it, or else as itself."""
     plain = {measure: read for measure in measures if (read := _column_of(owner, measure))}
     entries = []
     for name, column in owner.columns.items():
         own = [dimension for dimension in dimensions if dimension.spec.column == name]
-        marks = _marks(owner, name, ranges)
+        marks = _marks(owner, name, of_data)
         whole = [d for d in own if not (d.spec.time_grain or d.spec.via)]
         if whole:
             entries.append(f"{whole[0].name}{marks}{_notes(whole[0].spec)}")

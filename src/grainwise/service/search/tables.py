@@ -22,6 +22,7 @@ from grainwise.discovery.search.joins import is_sideways, join_record
 from grainwise.discovery.search.overview import overview
 from grainwise.memo import Memo, Same
 from grainwise.model.elements import SemanticModel
+from grainwise.model.stored_names import stored_name
 from grainwise.problems import Error
 from grainwise.service.search.context import Context
 from grainwise.service.search.embeddings import similarity_to
@@ -77,6 +78,27 @@ class Search:
             sampler.follow(self.catalog, self._withheld)
             found = self._index.find(query, sampler.values, top_k + 40)
         return hits(self._index, found, kind, top_k)
+
+    def few_values(self, most: int) -> dict[str, list[str]]:
+        """All the values of the model's columns of text that have at most so many, by ``Object.Column``.
+
+        Left out are keys, a table's further roles, and tables that are too large to be read whole.
+        """
+        assert self.model
+        homes = homes_of(self.view.engine, self.catalog, self.model)
+        with (sampler := self._sampler).lock:
+            sampler.follow(self.catalog, self._withheld)
+            sampler.read(homes.values())
+            samples = dict(sampler.values.samples)
+        found = {}
+        for name, table in homes.items():
+            owner, own = self.model.objects[name], samples.pop(table, {})
+            keys = {*owner.primary_key, *(column for link in owner.links for column in link.columns_from)}
+            for column in owner.columns.values():
+                sample = own.get(stored_name(column))
+                if sample and sample.complete and 0 < len(sample.values) <= most and column.name not in keys:
+                    found[f"{name}.{column.name}"] = sorted(sample.values)
+        return found
 
     def overview(self) -> dict[str, Any]:
         return overview(self.catalog)

@@ -10,13 +10,10 @@ from grainwise.front.mcp.replies import brief
 from grainwise.graph.mermaid import Theme
 from grainwise.problems import Error, one_of
 from grainwise.service.models import concepts, diagrams, records
-from grainwise.service.models.describe import describe
-from grainwise.service.models.summary import Database, summary
 from grainwise.service.query import composables, lineage
 from grainwise.service.query.additions import own_copy
-from grainwise.service.query.date_ranges import date_ranges
 from grainwise.service.search import fields
-from grainwise.service.server.callers import DRAFT, Caller
+from grainwise.service.server.callers import Caller
 
 Names = Annotated[list[str] | None, OR_TEXT]
 
@@ -75,17 +72,11 @@ class Describe(OnModel):
 
 @tool("Describe a model", Describe, "semantic", "core", needs=["model"])
 def describe_model(caller: Caller, args: Describe) -> str:
-    """Tables and names for SQL, with ranges of dates. * key, -> join, untyped is text, model: only FROM model.
-    full adds every definition."""
-    if args.full and args.view:
-        raise Error.of("INVALID_ARGUMENT", "'full' describes the whole model, so it cannot go with 'view'.")
-    chosen = own_copy(caller, args.model_id)
-    model = chosen.model
-    dialect = chosen.dialect()
-    drafted = Database(dialect, chosen.source().engine.schema or "main") if chosen.id == DRAFT else None
-    text = describe(model) if args.full else summary(model, args.view, date_ranges(chosen), drafted)
-    has_times = any("timestamp" in c.expr.type for owner in model.objects.values() for c in owner.columns.values())
-    return f"{text}\nDialect: {dialect}." + (f" Time zone: {model.zone}." if has_times else "")
+    """Tables and names for SQL, with ranges of dates. * key, -> join, =all its values, untyped is text,
+    model: only FROM model. full adds every definition."""
+    from grainwise.service.search.listing import listing
+
+    return listing(own_copy(caller, args.model_id), args.view, args.full)
 
 
 @tool("Find artefacts", Find, "semantic", "core", needs=["model"])
