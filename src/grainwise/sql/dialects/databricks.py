@@ -2,6 +2,7 @@
 
 from grainwise.sql.dialect import ANSI
 from grainwise.sql.dialects.common import NUMERAL, in_doubles
+from grainwise.sql.rewrites.join_one_row import join_one_row
 from grainwise.sql.rewrites.rank_rows import rank_rows
 
 _AT_PATH = "TRY_VARIANT_GET(TRY_PARSE_JSON(CAST({0} AS STRING)), {1})"
@@ -17,7 +18,7 @@ DIALECT = ANSI.override(
     uses_database=True,
     any_order="ORDER BY 1",
     types={"timestamp": "TIMESTAMP_NTZ", "time": "STRING", "string": "STRING"},
-    rewrites=(rank_rows,),
+    rewrites=(rank_rows, join_one_row),
     templates={
         "literal.time": "{0}",
         "literal.timestamp": "TIMESTAMP_NTZ {0}",
