@@ -1,5 +1,7 @@
 """A row for each customer and day of TPC-H, and one small answer, through Flight SQL and the ADBC driver.
 
+A limit asks for rows in order, so both sides sort them. With none, neither does.
+
 The peer's Flight listens on every interface and has no setting for that. So both servers run in a network namespace
 that has only loopback, which takes Linux.
 """
@@ -19,11 +21,14 @@ from adbc_driver_flightsql import dbapi
 import grainwise
 from bench import servers, setup
 from bench.measuring import Race, median_ms
+from grainwise.service.query.unasked_order import unsorted_sql
+from grainwise.sql.locate import Locate
 from tests.support.servers import free_port
 
 _SET_FLAGS, _UP = 0x8914, 1
 STATEMENTS = {
-    "orders": 'SELECT "Customer Name", "Order Date", "Order Value" LIMIT 10000000',
+    "orders": 'SELECT "Customer Name", "Order Date", "Order Value"',
+    "orders in order": 'SELECT "Customer Name", "Order Date", "Order Value" LIMIT 10000000',
     "balance by segment": 'SELECT "Segment", "Balance"',
 }
 
@@ -64,9 +69,10 @@ def run(args):
         (their_rows, theirs), (rows, ours) = found["peer", name], found["ours", name]
         race.add(f"{name}, {rows:,} rows", theirs, ours, "" if rows == their_rows else f"THE PEER HAS {their_rows:,}")
         wrong |= rows != their_rows
-    # What no server can beat. The limit asks for rows in order, and both sides sort them.
-    sql = grainwise.load_model(setup.HERE / "tpch.obml.yaml").compile(STATEMENTS["orders"], "duckdb").sql
+    # What no server can beat.
+    compiled = grainwise.load_model(setup.HERE / "tpch.obml.yaml").compile(STATEMENTS["orders"], "duckdb")
+    sql = unsorted_sql(compiled, Locate())
     with duckdb.connect(database, read_only=True) as connection:
         floor = median_ms(lambda: connection.sql(sql).to_arrow_table(), args.runs)
-    print(f"DuckDB alone takes {floor:,.0f} ms for the orders.")
+    print(f"DuckDB alone takes {floor:,.0f} ms for the orders, unsorted.")
     return wrong

@@ -197,3 +197,23 @@ def test_client_certificates(folder):
 def test_it_does_not_start_open_to_other_machines(folder):
     with pytest.raises(grainwise.Error, match="would let anyone query"), listening(folder, FLIGHT_HOST="0.0.0.0"):
         pass
+
+
+@pytest.mark.parametrize("days", [300, 60_000])
+def test_only_a_long_answer_that_asks_for_no_order_may_lack_one(tmp_path, days):
+    rows = [(region, date.fromordinal(700_000 + n), n) for region in ("north", "south", None) for n in range(days)]
+    lines = [f"{region or ''},{day},{units},x" for region, day, units in reversed(rows)]
+    (tmp_path / "sales.csv").write_text("\n".join(["region,day,units,secret", *lines]))
+    (tmp_path / "shop.obml.yaml").write_text(yaml.safe_dump(MODEL))
+
+    def listed(sql):
+        with connect(uri) as connection, connection.cursor() as cursor:
+            cursor.execute(sql)
+            return cursor.fetchall()
+
+    with listening(tmp_path) as uri:
+        plain = listed('SELECT Region, "Day", Sold FROM model')
+        assert plain == rows if days == 300 else len(plain) == len(rows) and set(plain) == set(rows)
+        assert listed('SELECT Region, "Day", Sold FROM model LIMIT 1000000') == rows
+        by_units = listed('SELECT Region, "Day", Sold FROM model ORDER BY Sold DESC')
+        assert by_units == sorted(rows, key=lambda row: -row[2])

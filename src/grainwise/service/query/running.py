@@ -27,6 +27,7 @@ from grainwise.service.query.guesses import left_out
 from grainwise.service.query.matching import unmatched_filters
 from grainwise.service.query.near_duplicate_values import split_filters, split_groups
 from grainwise.service.query.snapshots import check_snapshots
+from grainwise.service.query.unasked_order import is_sorted_unasked, unsorted_sql
 from grainwise.service.results import Cursor, LongRows, Result
 from grainwise.service.source.claims import ClaimTests
 from grainwise.service.source.source import Source
@@ -43,6 +44,8 @@ class Form(Enum):
     ROWS = auto()
     ARROW = auto()
     """By the cursor's `to_arrow`."""
+    UNSORTED_ARROW = auto()
+    """The same, and the rows need no order that the query does not ask for."""
     PACKED = auto()
     """Either way, later. A short answer is made into rows, and a long one waits in Arrow."""
 
@@ -152,7 +155,9 @@ def _started_once(
                     stream = running.enter_context(tests.stream(_count_of(compiled.statement)))
                 else:
                     sql = rolled_sql or compiled.sql
-                    if form is Form.ARROW:
+                    if form is Form.UNSORTED_ARROW and is_sorted_unasked(compiled):
+                        sql = unsorted_sql(compiled, locate)
+                    if form in (Form.ARROW, Form.UNSORTED_ARROW):
                         sql = InArrow(sql)
                     elif form is Form.PACKED and _lists_many_rows(engine, compiled) and find_spec("pyarrow"):
                         sql = ManyRows(sql)

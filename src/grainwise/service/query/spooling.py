@@ -13,6 +13,7 @@ from grainwise import limits
 from grainwise.db.engine import Row, too_large
 from grainwise.problems import Error
 from grainwise.service.query import answers, running
+from grainwise.service.query.unasked_order import is_sorted_unasked, sorted_if_short
 from grainwise.service.results import Cursor
 from grainwise.service.server.callers import Chosen
 
@@ -33,8 +34,11 @@ def whole_answer(chosen: Chosen, query: Any) -> Cursor:
 
 def whole_table(chosen: Chosen, query: Any) -> Cursor:
     """As `whole_answer`, for a cursor that is read by `to_arrow`. Its rows wait in memory."""
-    with running.open_cursor(chosen.source(), chosen.model, query, form=running.Form.ARROW) as cursor:
-        cursor.arrow = iter([cursor.to_arrow(limits.SPOOLED_BYTES)])
+    with running.open_cursor(chosen.source(), chosen.model, query, form=running.Form.UNSORTED_ARROW) as cursor:
+        table = cursor.to_arrow(limits.SPOOLED_BYTES)
+    if cursor.compiled and is_sorted_unasked(cursor.compiled):
+        table = sorted_if_short(table, cursor.compiled)
+    cursor.arrow = iter([table])
     return cursor
 
 
