@@ -88,6 +88,8 @@ def writing(draft: Path, small_tables: bool = False) -> Iterator[duckdb.DuckDBPy
     with duckdb.connect(config=offline()) as connection:
         connection.execute(f"ATTACH {quote_text(str(draft), DIALECT)} AS source ({options}); USE source")
         connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        # The checkpoint would compress a whole table again, only to merge its few short row groups.
+        connection.execute("SET max_vacuum_tasks = 0")
         yield connection
         connection.execute("CHECKPOINT")  # Closing would fail to write without a word.
 
