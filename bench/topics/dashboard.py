@@ -6,6 +6,7 @@ The data is TPC-H in Parquet. The peer's SQL runs once for each distinct stateme
 import json
 import os
 import random
+import shutil
 import statistics
 import time
 from contextlib import closing, contextmanager
@@ -47,6 +48,13 @@ def cold():
             os.environ.update(before)
 
 
+def read_once(database):
+    """So that whichever side runs first does not alone wait for the disk."""
+    for path in database.glob("*.parquet"):
+        with path.open("rb") as file, open(os.devnull, "wb") as nowhere:
+            shutil.copyfileobj(file, nowhere)
+
+
 def timed(ask, queries):
     spent, answers = [], []
     for query in queries:
@@ -58,6 +66,7 @@ def timed(ask, queries):
 
 def in_python(database, model_file, queries):
     model = grainwise.load_model(model_file)
+    read_once(database)
     with cold(), grainwise.connect(database) as db:
         spent, results = timed(lambda query: db.query(model, query), queries)
         for each in db.rollups(model):
@@ -66,6 +75,7 @@ def in_python(database, model_file, queries):
 
 
 def over_rest(database, model_file, queries):
+    read_once(database)
     with (
         cold(),
         servers.rest("ours", servers.environment(database, model_file)) as server,
@@ -81,6 +91,7 @@ def peers(database, model_file, queries, results, sample):
     chosen = random.Random(0).sample(sorted(distinct), min(sample or len(distinct), len(distinct)))
     compiled = peer_compile(model_file, {key: distinct[key] for key in chosen})["queries"]
     spent, wrong = {}, False
+    read_once(database)
     with duckdb.connect() as connection:
         connection.execute("ATTACH ':memory:' AS tpch; USE tpch; SET enable_progress_bar = false")
         for file in database.glob("*.parquet"):
