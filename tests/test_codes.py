@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 
 from grainwise import codes, environment
 from grainwise.service.settings import Settings
@@ -16,11 +17,12 @@ PUT_TOGETHER = {
     *(f"{kind}_CONCEPT_MAPPING" for kind in ("CONFLICTING", "DUPLICATE")),
     *(f"INVALID_RULE_{key}" for key in ("GRAIN", "TYPE")),
 }
-TREES = {
-    path: ast.parse(path.read_text(encoding="utf-8"))
-    for path in (ROOT / "src").rglob("*.py")
-    if path.parent.name != "codes"
-}
+
+
+@cache
+def trees():
+    paths = (path for path in (ROOT / "src").rglob("*.py") if path.parent.name != "codes")
+    return {path: ast.parse(path.read_text(encoding="utf-8")) for path in paths}
 
 
 def codes_in(nodes):
@@ -30,7 +32,7 @@ def codes_in(nodes):
 
 def test_every_code_that_is_raised_is_listed():
     raised = set()
-    for path, tree in TREES.items():
+    for path, tree in trees().items():
         # In these layers, every such constant is a code. Elsewhere some are settings or SQL.
         if {"model", "planner"} & set(path.relative_to(ROOT).parts):
             raised |= codes_in(ast.walk(tree))
@@ -43,7 +45,7 @@ def test_every_code_that_is_raised_is_listed():
 
 
 def test_every_code_that_is_listed_is_raised():
-    named = set().union(*(codes_in(ast.walk(tree)) for tree in TREES.values()))
+    named = set().union(*(codes_in(ast.walk(tree)) for tree in trees().values()))
     assert codes.CODES.keys() - named == PUT_TOGETHER
 
 

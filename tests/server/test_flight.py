@@ -209,7 +209,7 @@ def test_only_a_long_answer_that_asks_for_no_order_may_lack_one(tmp_path, days):
     def listed(sql):
         with connect(uri) as connection, connection.cursor() as cursor:
             cursor.execute(sql)
-            return cursor.fetchall()
+            return list(zip(*cursor.fetch_arrow_table().to_pydict().values(), strict=True))
 
     with listening(tmp_path) as uri:
         plain = listed('SELECT Region, "Day", Sold FROM model')

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from contextlib import contextmanager
+from functools import cache
 from tempfile import TemporaryFile
 from threading import Thread
 from time import monotonic, sleep
@@ -14,11 +15,14 @@ from grainwise.front.serving import assemble
 from grainwise.service.settings import read_settings
 from tests.support import GRAINWISE
 
+_usual_tls = cache(httpx2.create_ssl_context)
+
 
 class Api(httpx2.Client):
     """A client that checks the status of each reply."""
 
     def __init__(self, url, key=None, **options):
+        options.setdefault("verify", _usual_tls())
         super().__init__(
             base_url=url, headers={"X-API-Key": key} if key else {}, timeout=60, trust_env=False, **options
         )
