@@ -51,7 +51,8 @@ def folder(tmp_path_factory):
 def listening(folder, model="shop", scheme="grpc", **env):
     port = free_port()
     env = {"FLIGHT_ENABLED": "true", "FLIGHT_PORT": str(port), **env}
-    with served(folder / "sales.csv", folder / f"{model}.obml.yaml", env=env):
+    with served(folder / "sales.csv", folder / f"{model}.obml.yaml", env=env) as api:
+        api.ask("/health")  # Answered only once the other listeners are open.
         yield f"{scheme}://localhost:{port}"
 
 
