@@ -8,10 +8,6 @@ from tests.support import SHOP_DATA, SHOP_MODEL
 from tests.support.servers import start_mysql, start_postgres
 from tests.support.warehouses import CHOSEN, start_warehouse
 
-THREADED = {"faults", "limits", "pgwire", "server"}
-THREADED |= {"test_arrow", "test_appended_files", "test_automatic_rollups", "test_long_files", "test_reported"}
-"""The folders and modules that keep DuckDB's usual threads, since they have long tables or several callers."""
-
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
@@ -58,15 +54,6 @@ def pytest_collection_modifyitems(config, items):
 def pytest_xdist_auto_num_workers():
     """One more than there are processors, because the tests spend a fifth of their time waiting."""
     return (yield) + 1
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item):
-    """On a few rows, DuckDB's threads only wait for each other. This is where it looks for their default number."""
-    if THREADED & {item.path.parent.name, item.path.stem}:
-        os.environ.pop("SLURM_CPUS_ON_NODE", None)
-    else:
-        os.environ["SLURM_CPUS_ON_NODE"] = "1"
 
 
 def pytest_collection_finish():
