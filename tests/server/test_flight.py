@@ -51,8 +51,7 @@ def folder(tmp_path_factory):
 def listening(folder, model="shop", scheme="grpc", **env):
     port = free_port()
     env = {"FLIGHT_ENABLED": "true", "FLIGHT_PORT": str(port), **env}
-    with served(folder / "sales.csv", folder / f"{model}.obml.yaml", env=env) as api:
-        api.ask("/health")  # Answered only once the other listeners are open.
+    with served(folder / "sales.csv", folder / f"{model}.obml.yaml", env=env):
         yield f"{scheme}://localhost:{port}"
 
 
@@ -202,19 +201,14 @@ def test_it_does_not_start_open_to_other_machines(folder):
 
 @pytest.mark.parametrize("days", [300, 60_000])
 def test_only_a_long_answer_that_asks_for_no_order_may_lack_one(tmp_path, days):
-    rows = [(region, date.fromordinal(700_000 + n), n) for region in ("north", "south", None) for n in range(days)]
-    lines = [f"{region or ''},{day},{units},x" for region, day, units in reversed(rows)]
+    sales = [(region, date.fromordinal(700_000 + n), n) for region in ("north", "south", None) for n in range(days)]
+    lines = [f"{region or ''},{day},{units},x" for region, day, units in reversed(sales)]
     (tmp_path / "sales.csv").write_text("\n".join(["region,day,units,secret", *lines]))
     (tmp_path / "shop.obml.yaml").write_text(yaml.safe_dump(MODEL))
 
-    def listed(sql):
-        with connect(uri) as connection, connection.cursor() as cursor:
-            cursor.execute(sql)
-            return list(zip(*cursor.fetch_arrow_table().to_pydict().values(), strict=True))
-
     with listening(tmp_path) as uri:
-        plain = listed('SELECT Region, "Day", Sold FROM model')
-        assert plain == rows if days == 300 else len(plain) == len(rows) and set(plain) == set(rows)
-        assert listed('SELECT Region, "Day", Sold FROM model LIMIT 1000000') == rows
-        by_units = listed('SELECT Region, "Day", Sold FROM model ORDER BY Sold DESC')
-        assert by_units == sorted(rows, key=lambda row: -row[2])
+        plain = rows(ask(uri, 'SELECT Region, "Day", Sold FROM model'))
+        assert plain == sales if days == 300 else len(plain) == len(sales) and set(plain) == set(sales)
+        assert rows(ask(uri, 'SELECT Region, "Day", Sold FROM model LIMIT 1000000')) == sales
+        by_units = rows(ask(uri, 'SELECT Region, "Day", Sold FROM model ORDER BY Sold DESC'))
+        assert by_units == sorted(sales, key=lambda row: -row[2])

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 from contextlib import contextmanager
-from functools import cache
 from tempfile import TemporaryFile
 from threading import Thread
 from time import monotonic, sleep
@@ -15,14 +14,15 @@ from grainwise.front.serving import assemble
 from grainwise.service.settings import read_settings
 from tests.support import GRAINWISE
 
-_usual_tls = cache(httpx2.create_ssl_context)
+_TLS = httpx2.create_ssl_context(trust_env=False)
+"""Made once, since each would read all the root certificates again."""
 
 
 class Api(httpx2.Client):
     """A client that checks the status of each reply."""
 
     def __init__(self, url, key=None, **options):
-        options.setdefault("verify", _usual_tls())
+        options.setdefault("verify", _TLS)
         super().__init__(
             base_url=url, headers={"X-API-Key": key} if key else {}, timeout=60, trust_env=False, **options
         )
@@ -46,6 +46,8 @@ def served(source=None, *models, env=None, tools="all", **client):
     thread = Thread(target=server.run, args=(listener.sockets,), daemon=True)
     thread.start()
     try:
+        # The Flight port opens only as the server starts.
+        until(lambda: server.started or not thread.is_alive())
         with Api(listener.url, **client) as api:
             api.host = host
             yield api
