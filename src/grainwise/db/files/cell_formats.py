@@ -4,176 +4,40 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import date
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cached_property
 
 import duckdb
 
 from grainwise.catalog.tables import Caveat
+from grainwise.db.files.spellings import (
+    CURRENCY,
+    DECIMAL,
+    INTEGER,
+    ISO_DATE,
+    KEPT_AS_TEXT,
+    KINDS,
+    MISSING,
+    MISSING_IN_SQL,
+    ONLY_IF_STATED,
+    RIVALS,
+    SPELLINGS,
+    WITH_POINT,
+    Spelling,
+    matcher,
+)
 from grainwise.db.files.stated import DATE_ORDER, DECIMAL_MARK
 from grainwise.names import patterns
 from grainwise.problems import Error
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.quoting import quote_text
 
-
-class Spelling(NamedTuple):
-    """`pattern` must match a whole value, and `value` converts the text ``{0}``. Rivals differ in `style`."""
-
-    pattern: str
-    value: str
-    type: str
-    style: str = ""
-    remark: str = ""
-
-    def fits(self, text: str) -> str:
-        """As a condition in SQL."""
-        value = f"TRY_CAST({self.value.format(text)} AS {self.type.replace('NUMBER', 'DOUBLE')})"
-        return f"(regexp_full_match({text}, {quote_text(self.pattern, DIALECT)}) AND {value} IS NOT NULL)"
-
-
-MISSING = ("NULL", "null", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "\\N", "-")
-"""They stand for no value, except in a column of text: NA is Namibia."""
-_MISSING = f"({', '.join(quote_text(text, DIALECT) for text in MISSING)})"
-_DEBITS = "amounts marked DR are negative"
 _EXACT_PLACES = 6
 _SAMPLE_ROWS = 200
 _MANY_ROWS = 100_000
 _MANY_REPEATS = 5
-_CLOCK = r"\d?\d:\d\d(:\d\d(\.\d+)?)?"
-_SPACES = " \u00a0\u202f"
-_APOSTROPHES = "'\u2019"
-_MINUS = "\u2212\u2013"
-_CODES = "USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|INR|CNY|BRL|ZAR"
-_CURRENCY = f"[A-Z]{{0,2}}[$]|[€£¥₹₩]|{_CODES}|Rs[.]?|kr[.]?|zł|Kč"
-_OUT = "(?:DR|Dr|dr|DB|Db|DEBIT|Debit)[.]?"
-_IN = "(?:CR|Cr|cr|CREDIT|Credit)[.]?"
-
-
-def _numbers(point: str, thousands: str, style: str) -> tuple[Spelling, ...]:
-    """As programs write them, as accountants do, and as percentages."""
-    # A leading zero marks a code, not a number: 007 stays text. So does +4930901820.
-    whole = rf"(0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}([{thousands}{_APOSTROPHES}{_SPACES}]\d{{3}}){{1,5}}"
-    whole += r"|[1-9]\d?(,\d\d){1,6},\d{3})" if thousands == "," else ")"  # India's 12,34,567
-    digits = rf"({whole}([{point}]\d*)?|[{point}]\d+)"
-    # The point of "Rs." or "Dr." is no decimal point.
-    bare = f"replace(regexp_replace({{0}}, '[A-Za-z][.]|[^0-9{point}]', '', 'g'), '{point}', '.')"
-
-    def negative_if(mark: str) -> str:
-        return f"CASE WHEN regexp_matches({{0}}, '{mark}') THEN '-' ELSE '' END || {bare}"
-
-    # The dash of 20.- or 20,- stands for no cents, and is no sign.
-    signed = negative_if(f"[(]|(^|[^{point}]|[A-Za-z][.])[-{_MINUS}]")
-    unit = f"[{_SPACES}]?({_CURRENCY})?[{_SPACES}]?"
-    money = f"{unit}{digits}{unit}"
-    sign = f"[-{_MINUS}]"
-    # A plus before bare digits may be that of a telephone number.
-    plus = (
-        rf"{unit}\+{unit}({whole}[{point}]\d+|0|[1-9]\d{{0,5}}|[1-9]\d{{0,2}}([{thousands}]\d{{3}})+){unit}|{money}\+"
-    )
-
-    def marked(mark: str) -> str:
-        return rf"{money}\(?{mark}\)?|{mark}{money}"
-
-    # A program writes 1.0E5, 1E+05 or 1e5. With neither a point nor a sign, 1E5 is a seat or a part's number.
-    power = r"[0-2]?\d\d?"
-    plain = rf"-?{digits}(([eE][-+]|e){power})?|-?{whole}?[{point}]\d+E{power}"
-    return (
-        Spelling(
-            rf"{plain}|\+(0|[1-9]\d{{0,5}})([{point}]\d*)?",
-            f"replace(regexp_replace({{0}}, '[^-+0-9eE{point}]', '', 'g'), '{point}', '.')",
-            "NUMBER",
-            style,
-        ),
-        Spelling(rf"{unit}{sign}?{money}|{money}{sign}|{unit}\({money}\){unit}|{plus}", signed, "NUMBER", style),
-        Spelling(f"{marked(_OUT)}|{marked(_IN)}|0([{point}]0*)?", negative_if(_OUT), "NUMBER", style, _DEBITS),
-        # Where only one side is marked, it runs against the unmarked amounts.
-        Spelling(f"{marked(_OUT)}|{money}", negative_if(_OUT), "NUMBER", style, _DEBITS),
-        Spelling(f"{marked(_IN)}|{money}", negative_if(_IN), "NUMBER", style, "amounts marked CR are negative"),
-        Spelling(rf"[-+{_MINUS}]?{digits}[{_SPACES}]?%", f"{signed} || 'e-2'", "NUMBER", style),
-    )
-
-
-def _dates(pattern: str, layouts: str, style: str = "") -> list[Spelling]:
-    clocks = (" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-    days = layouts.split("|")
-    timed = [day + clock for day in days for clock in ("", *clocks)]
-    zoned = [f"{day}{clock} %z" for day in days for clock in clocks]
-    day = "{0}"
-    if "%b" in layouts:
-        pattern = f"(?:{_WEEKDAY})?(?:{pattern})"
-        day = _replaced(day, (f"^{_WEEKDAY}", ""), (r"(\d)(?:st|nd|rd|th)", r"\1"), (r"([a-z])[.]", r"\1"))
-        day = _replaced(day, (r"Sept\b", "Sep"))
-    clock = rf"(?:,? |,? at | - |T){_CLOCK}([{_SPACES}]?[AaPp][.]?[Mm][.]?)?"
-    moment = _replaced(
-        day, (r"(\d)(?:,? |,? at | - |T)(\d\d?:)", r"\1 \2"), (rf"(:\d\d)[{_SPACES}]?([AaPp])[.]?[Mm][.]?", r"\1 \2M")
-    )
-    instant = _replaced(moment, (r" ?(?:UTC|GMT)?([-+]\d\d:?\d\d)$", r" \1"), (" ?(?:Z|UTC|GMT)$", " +0000"))
-    offset = r" ?(Z|UTC|GMT|(UTC|GMT)?[-+]\d\d:?\d\d)"
-    return [
-        Spelling(pattern, f"try_strptime({day}, {days})", "DATE", style),
-        Spelling(f"({pattern})({clock})?", f"try_strptime({moment}, {timed})", "TIMESTAMP", style),
-        Spelling(f"({pattern}){clock}{offset}", f"try_strptime({instant}, {zoned})", "TIMESTAMPTZ", style),
-    ]
-
-
-def _replaced(text: str, *changes: tuple[str, str]) -> str:
-    for pattern, replacement in changes:
-        text = f"regexp_replace({text}, '{pattern}', '{replacement}')"
-    return text
-
-
-_WEEKDAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? "
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_ISO = r"\d{4}-\d\d?-\d\d?"
-_DOTTED = r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
-_SLASHED = r"\d\d?[-/]\d\d?[-/](\d\d|\d{4})"
-_POINT = _numbers(".", ",", "1,234.5")
-_COMMA = _numbers(",", ".", "1.234,5")
-_INTEGER = Spelling(r"-?(0|[1-9]\d*)", "{0}", "BIGINT")
-_DECIMAL = Spelling(r"-?(0|[1-9]\d{0,17})(\.\d+)?", "{0}", "NUMBER", _POINT[0].style)
-"""The commonest way to write an amount, which needs no rewriting."""
-_ISO_DATE = Spelling(r"\d{4}-\d\d-\d\d", "{0}", "DATE")
-_KEPT_AS_TEXT = Spelling('="[^"]*"', "{0}[3:-2]", "VARCHAR")
-"""How an export keeps a spreadsheet from taking a code for a number."""
-_SPELLINGS = [
-    _INTEGER,
-    _DECIMAL,
-    *(spelling for rivals in zip(_POINT, _COMMA, strict=True) for spelling in rivals),
-    _KEPT_AS_TEXT,
-    Spelling("(?i)true|false", "{0}", "BOOLEAN"),
-    _ISO_DATE,
-    Spelling(_ISO, "{0}", "DATE"),
-    Spelling(rf"{_ISO}([ T]{_CLOCK})?", "{0}", "TIMESTAMP"),
-    Spelling(rf"{_ISO}[ T]{_CLOCK} ?(Z|UTC|[-+]\d\d(:?\d\d)?)", _replaced("{0}", (" ([-+Z])", r"\1")), "TIMESTAMPTZ"),
-    Spelling(_CLOCK, "{0}", "TIME"),
-    *_dates(r"\d{4}[-/.]\d\d?[-/.]\d\d?", "%Y/%m/%d|%Y.%m.%d|%Y-%m-%d"),
-    *_dates(r"\d{4}年\d\d?月\d\d?日", "%Y年%m月%d日"),
-    *_dates(_DOTTED, "%d.%m.%y|%d.%m.%Y", "day first"),
-    *_dates(_SLASHED, "%d/%m/%y|%d/%m/%Y|%d-%m-%y|%d-%m-%Y", "day first"),
-    *_dates(_SLASHED, "%m/%d/%y|%m/%d/%Y|%m-%d-%y|%m-%d-%Y", "month first"),
-    *_dates(
-        rf"{_DAY}[-/ ]?[A-Za-z]{{3,9}}[.,]?[-/ ]?(\d\d|\d{{4}})",
-        "%d-%b-%y|%d-%b-%Y|%d %b %y|%d %b %Y|%d %B %Y|%d %b, %Y|%d %B, %Y|%d-%B-%Y|%d/%b/%y|%d/%b/%Y|%d%b%y|%d%b%Y",
-    ),
-    *_dates(rf"[A-Za-z]{{3,9}}[.]?[- ]{_DAY},?[- ]\d{{4}}", "%b %d, %Y|%B %d, %Y|%b %d %Y|%B %d %Y|%b-%d-%Y"),
-]
-_ONLY_IF_STATED = [
-    *_dates(_DOTTED, "%m.%d.%y|%m.%d.%Y", "month first"),
-    *_dates(r"\d\d[-/.]\d\d?[-/.]\d\d?", "%y/%m/%d|%y-%m-%d|%y.%m.%d", "year first"),
-]
-_RIVALS = ({"day first", "month first", "year first"}, {"1,234.5", "1.234,5"})
-NUMBER_READINGS = [f"TRY_CAST({spellings[1].value} AS DOUBLE)" for spellings in (_POINT, _COMMA)]
-"""The number that the text ``{0}`` may be, in either style."""
-_KINDS = {
-    "a number": ("BIGINT", "NUMBER"),
-    "a date": ("DATE", "TIMESTAMP", "TIMESTAMPTZ"),
-    "a time of day": ("TIME",),
-    "true or false": ("BOOLEAN",),
-}
 
 
 def typed_columns(
@@ -195,10 +59,10 @@ def typed_columns(
     repetitive = repetitive_columns(connection, names) if len(head) == _SAMPLE_ROWS else []
     for column in columns:
         column.is_repetitive = column.sql in repetitive
-    ruled_out = {style for rivals in _RIVALS if rivals & stated for style in rivals - stated}
-    spellings = [spelling for spelling in _SPELLINGS if spelling.style not in ruled_out]
-    spellings += [spelling for spelling in _ONLY_IF_STATED if spelling.style in stated]
-    with_point = [s for s in _SPELLINGS if s in _POINT or s is _DECIMAL or s is _INTEGER]
+    ruled_out = {style for rivals in RIVALS if rivals & stated for style in rivals - stated}
+    spellings = [spelling for spelling in SPELLINGS if spelling.style not in ruled_out]
+    spellings += [spelling for spelling in ONLY_IF_STATED if spelling.style in stated]
+    with_point = [s for s in SPELLINGS if s in WITH_POINT or s is DECIMAL or s is INTEGER]
     with_point += [spelling for spelling in spellings if spelling.type != "NUMBER"]
     fitting = [column.fitting(with_point if column.sql in plain else spellings) for column in columns]
     sure = [found for column, found in zip(columns, fitting, strict=True) if column.sql not in plain]
@@ -232,20 +96,12 @@ def repetitive_columns(connection: duckdb.DuckDBPyConnection, columns: Collectio
     return [column for column, count in zip(columns, counts, strict=True) if (count or rows) * _MANY_REPEATS < rows]
 
 
-def misfit_sql(table: str, column: str, kind: str) -> str:
-    """One value of a text column that is not `kind`, as "a number", in the spelling that most of the others have."""
-    fits = [spelling.fits("v") for spelling in _SPELLINGS if spelling.type in _KINDS[kind]]
-    values = f"SELECT DISTINCT CAST({column} AS VARCHAR) AS v FROM {table} WHERE v NOT IN {_MISSING}"
-    tried = f"SELECT v, unnest([{', '.join(fits)}]) AS fits, unnest(range({len(fits)})) AS n FROM ({values})"
-    return f"SELECT min(v) FILTER (NOT fits) FROM ({tried}) GROUP BY n ORDER BY count(*) FILTER (fits) DESC, n LIMIT 1"
-
-
 class _Column:
     def __init__(self, connection: duckdb.DuckDBPyConnection, sql: str, name: str, head: list[str | None]) -> None:
         self.connection = connection
         self.sql = sql
         self.name = name
-        self.values = f"(SELECT {sql} AS v FROM temp.cells WHERE v NOT IN {_MISSING})"
+        self.values = f"(SELECT {sql} AS v FROM temp.cells WHERE v NOT IN {MISSING_IN_SQL})"
         self.is_whole = len(head) < _SAMPLE_ROWS
         """Whether the sample is all of the column, so that most questions need no statement."""
         self.is_repetitive = False
@@ -272,17 +128,17 @@ class _Column:
                     len(found) == 1 and found[0].style not in ("", spelling.style) and spelling.type == found[0].type
                 )
                 # A few values rule out nearly every spelling, so that few are tried on all of them.
-                if (rival or not found) and all(map(_matcher(spelling), self.sample)) and self._fits(spelling):
+                if (rival or not found) and all(map(matcher(spelling), self.sample)) and self._fits(spelling):
                     found.append(spelling)
         return found
 
     def _fits(self, spelling: Spelling) -> bool:
         """Whether all values do, given that the sample matches its pattern."""
-        if self.is_whole and spelling in (_INTEGER, _DECIMAL) and max(map(len, self.sample)) < 19:
+        if self.is_whole and spelling in (INTEGER, DECIMAL) and max(map(len, self.sample)) < 19:
             return True
-        if self.is_whole and spelling is _ISO_DATE and all(map(_is_date, self.sample)):
+        if self.is_whole and spelling is ISO_DATE and all(map(_is_date, self.sample)):
             return True
-        if spelling in (_INTEGER, _ISO_DATE):
+        if spelling in (INTEGER, ISO_DATE):
             # Printing a value back costs less than matching a pattern.
             same = f"CAST(TRY_CAST(v AS {spelling.type}) AS VARCHAR) IS NOT DISTINCT FROM v"
             return self._first(f"FROM {self.unordered} WHERE NOT ({same})") is None
@@ -307,13 +163,13 @@ class _Column:
 
     def converted(self, spelling: Spelling) -> tuple[str, bool]:
         """The expression, and whether its values may print otherwise than they were written."""
-        kind, prints_alike = spelling.type, spelling in (_INTEGER, _ISO_DATE, _KEPT_AS_TEXT)
+        kind, prints_alike = spelling.type, spelling in (INTEGER, ISO_DATE, KEPT_AS_TEXT)
         if kind == "NUMBER":
             kind, prints_alike = self._number_type(spelling)
         value = f"CAST({spelling.value.format(self.sql)} AS {kind})"
-        marks = f"SELECT {self.sql} FROM temp.cells WHERE {self.sql} IN {_MISSING}"
+        marks = f"SELECT {self.sql} FROM temp.cells WHERE {self.sql} IN {MISSING_IN_SQL}"
         if self.has_marks or (not self.is_whole and self._first(marks)):
-            return f"CASE WHEN {self.sql} NOT IN {_MISSING} THEN {value} END", True
+            return f"CASE WHEN {self.sql} NOT IN {MISSING_IN_SQL} THEN {value} END", True
         return value, not prints_alike
 
     def day_numbers(self) -> list[Caveat]:
@@ -329,10 +185,10 @@ class _Column:
         with_digits = Counter(value for value in self.sample if re.search("[0-9]", value))
 
         def matches(spelling: Spelling) -> int:
-            return sum(count for value, count in with_digits.items() if _matcher(spelling)(value))
+            return sum(count for value, count in with_digits.items() if matcher(spelling)(value))
 
         for kind in ("a number", "a date"):
-            spellings = (spelling for spelling in _SPELLINGS if spelling.type in _KINDS[kind])
+            spellings = (spelling for spelling in SPELLINGS if spelling.type in KINDS[kind])
             best = max(spellings, key=matches)
             if 3 * matches(best) >= 2 * len(self.sample) > 0:
                 value = self._first(f"FROM {self.values} WHERE NOT {best.fits('v')}")
@@ -355,17 +211,17 @@ class _Column:
         # A key with gaps is often saved as 12.0.
         if scale <= 0 or (scale == 1 and whole and largest < 1e14):
             return "BIGINT", False
-        return f"DECIMAL(28, {scale})", spelling is _DECIMAL and least == scale
+        return f"DECIMAL(28, {scale})", spelling is DECIMAL and least == scale
 
     def _extent(self, spelling: Spelling) -> tuple[int, int, float, bool]:
         """The most and the fewest decimal places, the largest size, and whether all are whole."""
-        if self.is_whole and spelling is _DECIMAL:
+        if self.is_whole and spelling is DECIMAL:
             counts = [len(text.partition(".")[2]) for text in self.sample]
             sizes = [abs(float(text)) for text in self.sample]
             return max(counts), min(counts), max(sizes), all(size.is_integer() for size in sizes)
         fraction = "length(regexp_extract(n, '[.]([0-9]*)', 1))"
         exponent = "CASE WHEN n ILIKE '%e%' THEN CAST(regexp_extract(n, '[eE](.*)', 1) AS INTEGER) ELSE 0 END"
-        places = "strlen(split_part(n, '.', 2))" if spelling is _DECIMAL else f"{fraction} - {exponent}"
+        places = "strlen(split_part(n, '.', 2))" if spelling is DECIMAL else f"{fraction} - {exponent}"
         [(most, least, largest, whole)] = self.connection.execute(
             f"SELECT max({places}), min({places}), max(abs(n::DOUBLE)), bool_and(n::DOUBLE = floor(n::DOUBLE)) "
             f"FROM (SELECT {spelling.value.format('v')} AS n FROM (SELECT DISTINCT v FROM {self.unordered}))"
@@ -374,8 +230,8 @@ class _Column:
 
     def _mixed(self, spelling: Spelling) -> bool:
         """Whether it holds several currencies, which must not be added up."""
-        symbols = f"count(DISTINCT nullif(regexp_extract(v, {quote_text(_CURRENCY, DIALECT)}), ''))"
-        return _CURRENCY in spelling.pattern and bool(self._first(f"SELECT {symbols} > 1 FROM {self.unordered}"))
+        symbols = f"count(DISTINCT nullif(regexp_extract(v, {quote_text(CURRENCY, DIALECT)}), ''))"
+        return CURRENCY in spelling.pattern and bool(self._first(f"SELECT {symbols} > 1 FROM {self.unordered}"))
 
     def _first(self, sql: str) -> str | None:
         return next((value for (value,) in self.connection.execute(f"{sql} LIMIT 1").fetchall()), None)
@@ -385,8 +241,3 @@ def _is_date(text: str) -> bool:
     with suppress(ValueError):
         return bool(date.fromisoformat(text))
     return False
-
-
-@cache
-def _matcher(spelling: Spelling) -> Callable[[str], object]:
-    return re.compile(spelling.pattern, re.ASCII).fullmatch

@@ -17,9 +17,9 @@ from pathlib import Path
 import duckdb
 
 from grainwise.catalog.tables import Caveat
-from grainwise.db.files.cell_formats import MISSING
 from grainwise.db.files.cells import Cells
 from grainwise.db.files.faults import empty_file
+from grainwise.db.files.spellings import MISSING
 from grainwise.db.files.stated import stated_for
 from grainwise.db.files.text import copy_as_utf8
 from grainwise.db.files.titles_and_totals import is_figure, trim_margins

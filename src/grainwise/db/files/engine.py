@@ -20,11 +20,11 @@ from grainwise.db.cache import digest
 from grainwise.db.copies import cannot_copy, copy_of
 from grainwise.db.duckdb import DuckDB, Parts, first_lines
 from grainwise.db.engine import SourceChangedError, Stream
-from grainwise.db.files.cell_formats import misfit_sql
 from grainwise.db.files.cells import WRITTEN, as_written
 from grainwise.db.files.faults import is_damaged_parquet
 from grainwise.db.files.layout import ending, layout_of, top_of
 from grainwise.db.files.loading import MANIFEST, Loading, Manifest, Origin, group_sql
+from grainwise.db.files.spellings import misfit_sql
 from grainwise.db.files.stated import all_stated
 from grainwise.db.files.still_written import stamp_of
 from grainwise.problems import Error

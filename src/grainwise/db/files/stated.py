@@ -23,7 +23,7 @@ _CHOICES = {
 
 
 class Stated(NamedTuple):
-    """Each is empty if nothing is stated. The styles are those of `cell_formats`."""
+    """Each is empty if nothing is stated. The styles are those of `spellings`."""
 
     encoding: str
     separator: str

@@ -12,7 +12,8 @@ import duckdb
 
 from grainwise.catalog.tables import Caveat
 from grainwise.db.engine import Row
-from grainwise.db.files.cell_formats import MISSING, NUMBER_READINGS, repetitive_columns
+from grainwise.db.files.cell_formats import repetitive_columns
+from grainwise.db.files.spellings import MISSING, NUMBER_READINGS
 from grainwise.problems import Error
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.quoting import quote_text
