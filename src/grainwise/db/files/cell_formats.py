@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 import duckdb
 
@@ -40,20 +41,65 @@ _MANY_ROWS = 100_000
 _MANY_REPEATS = 5
 
 
+class Writing(NamedTuple):
+    """A way to write values that loses nothing, so that their text need not be kept."""
+
+    text: str
+    """That of the value ``{0}``."""
+    test: str
+    """Whether ``{1}``, which reads as ``{0}``, is that text. It may be quicker than writing it."""
+
+
+AS_PRINTED = Writing("CAST({0} AS VARCHAR)", "CAST({0} AS VARCHAR) = {1}")
+_NO_ZEROS = f"rtrim({AS_PRINTED.text}, '0')"
+_CUT_SHORT = f"prefix({AS_PRINTED.text}, {{1}}) AND NOT suffix({{1}}, '.')"
+_SHORTEST = {
+    0: Writing(f"rtrim({_NO_ZEROS}, '.')", _CUT_SHORT + " AND NOT (suffix({1}, '0') AND contains({1}, '.'))"),
+    1: Writing(
+        f"CASE WHEN suffix({_NO_ZEROS}, '.') THEN {_NO_ZEROS} || '0' ELSE {_NO_ZEROS} END",
+        _CUT_SHORT + " AND contains({1}, '.') AND (NOT suffix({1}, '0') OR suffix({1}, '.0'))",
+    ),
+}
+"""How programs write 12.00 and 12.50, by their fewest places: a spreadsheet 12 and 12.5, and Python 12.0 and 12.5."""
+
+
+class Conversion(NamedTuple):
+    """How one column of ``temp.cells`` gets its type, in SQL."""
+
+    value: str
+    writing: Writing | None
+    """None if the cells' text must be kept."""
+    condition: str
+    """On one more cell, with its value named by `value_of`. If it holds, that cell would change none of this."""
+
+
+class _Extent(NamedTuple):
+    """Of a column of numbers."""
+
+    most_places: int
+    fewest_places: int
+    largest: float
+    are_whole: bool
+
+
+def value_of(column: str) -> str:
+    return f"{column}_value"
+
+
 def typed_columns(
     connection: duckdb.DuckDBPyConnection,
     names: Mapping[str, str],
     plain: Collection[str],
     decimal_point: bool,
     stated: set[str],
-) -> tuple[dict[str, str], list[str], list[Caveat]]:
-    """An expression that converts each column of ``temp.cells``, those whose text it loses, and caveats.
+) -> tuple[dict[str, Conversion], list[Caveat]]:
+    """The conversions of those columns of ``temp.cells`` that do not stay text, and caveats.
 
     `names` are by column, in SQL. The `plain` ones are known to have a decimal point, and `decimal_point` says that it
     is likelier in the others. A style that is `stated` rules out its rivals.
     """
     if not names:
-        return {}, [], []
+        return {}, []
     head = connection.execute(f"SELECT {', '.join(names)} FROM temp.cells LIMIT {_SAMPLE_ROWS}").fetchall()
     columns = [_Column(connection, sql, name, [row[n] for row in head]) for n, (sql, name) in enumerate(names.items())]
     repetitive = repetitive_columns(connection, names) if len(head) == _SAMPLE_ROWS else []
@@ -67,29 +113,28 @@ def typed_columns(
     fitting = [column.fitting(with_point if column.sql in plain else spellings) for column in columns]
     sure = [found for column, found in zip(columns, fitting, strict=True) if column.sql not in plain]
     settled = {found[0].style for found in sure if len(found) == 1}
-    values = {}
-    respelt = []
+    conversions = {}
     caveats = []
     for column, found in zip(columns, fitting, strict=True):
         if not found:
             caveats += column.near_miss()
             continue
         spelling = column.settle(found, settled, decimal_point) if len(found) > 1 else found[0]
-        values[column.sql], is_respelt = column.converted(spelling)
-        if is_respelt:
-            respelt.append(column.sql)
+        conversions[column.sql] = column.converted(spelling)
+        if len(found) > 1:
+            conversions[column.sql] = conversions[column.sql]._replace(condition="false")
         caveats += column.day_numbers()
         if spelling.remark:
             caveats.append(Caveat("note", f"In column {column.name!r}, {spelling.remark}.", column.name))
     for sql in repetitive:
         connection.execute(f"DROP TABLE IF EXISTS temp.distinct_{sql}")
-    return values, respelt, caveats
+    return conversions, caveats
 
 
 def repetitive_columns(connection: duckdb.DuckDBPyConnection, columns: Collection[str]) -> list[str]:
     """Those of a long ``temp.cells`` with so few values that testing each once is quicker than testing each row."""
     [(rows,)] = connection.execute("SELECT count(*) FROM temp.cells").fetchall()
-    if rows < _MANY_ROWS:
+    if rows < _MANY_ROWS or not columns:
         return []
     estimates = ", ".join(f"stats({column}).approx_unique" for column in columns)
     [counts] = connection.execute(f"SELECT {estimates} FROM temp.cells LIMIT 1").fetchall()
@@ -161,16 +206,26 @@ class _Column:
         message = f"Column {self.name!r} is ambiguous: {example!r} could be written {styles}."
         raise Error.of("AMBIGUOUS_VALUE", message, f"Say which: set {fix}.")
 
-    def converted(self, spelling: Spelling) -> tuple[str, bool]:
-        """The expression, and whether its values may print otherwise than they were written."""
-        kind, prints_alike = spelling.type, spelling in (INTEGER, ISO_DATE, KEPT_AS_TEXT)
+    def converted(self, spelling: Spelling) -> Conversion:
+        kind = spelling.type
+        writing = AS_PRINTED if spelling in (INTEGER, ISO_DATE, KEPT_AS_TEXT) else None
+        condition = spelling.fits(self.sql)
         if kind == "NUMBER":
-            kind, prints_alike = self._number_type(spelling)
+            extent = self._extent(spelling)
+            kind = _number_type(extent)
+            condition += f" AND {self._is_within(extent, spelling)}"
+            if spelling is DECIMAL and kind.startswith("DECIMAL"):
+                writing = self._writing(kind, extent)
         value = f"CAST({spelling.value.format(self.sql)} AS {kind})"
+        if writing and spelling is not KEPT_AS_TEXT:
+            condition = writing.test.format(value_of(self.sql), self.sql)
+            if spelling is DECIMAL:
+                condition += f" AND strlen({self.sql}) < 19"
         marks = f"SELECT {self.sql} FROM temp.cells WHERE {self.sql} IN {MISSING_IN_SQL}"
         if self.has_marks or (not self.is_whole and self._first(marks)):
-            return f"CASE WHEN {self.sql} NOT IN {MISSING_IN_SQL} THEN {value} END", True
-        return value, not prints_alike
+            value = f"CASE WHEN {self.sql} NOT IN {MISSING_IN_SQL} THEN {value} END"
+            return Conversion(value, None, f"CASE WHEN {self.sql} IN {MISSING_IN_SQL} THEN true ELSE {condition} END")
+        return Conversion(value, writing, condition)
 
     def day_numbers(self) -> list[Caveat]:
         """A spreadsheet saves a date that lost its format as 45352, which is 2024 or 2028 by its date system."""
@@ -200,41 +255,70 @@ class _Column:
                     return [Caveat("stray_cell", text, self.name, "date" if kind == "a date" else "decimal")]
         return []
 
-    def _number_type(self, spelling: Spelling) -> tuple[str, bool]:
-        """Amounts stay exact. Long fractions are measurements, whose products would overflow a decimal.
-
-        Also says whether each value prints as it was written.
-        """
-        scale, least, largest, whole = self._extent(spelling)
-        if scale > _EXACT_PLACES or largest >= 1e18:
-            return "DOUBLE", False
-        # A key with gaps is often saved as 12.0.
-        if scale <= 0 or (scale == 1 and whole and largest < 1e14):
-            return "BIGINT", False
-        return f"DECIMAL(28, {scale})", spelling is DECIMAL and least == scale
-
-    def _extent(self, spelling: Spelling) -> tuple[int, int, float, bool]:
-        """The most and the fewest decimal places, the largest size, and whether all are whole."""
+    def _extent(self, spelling: Spelling) -> _Extent:
         if self.is_whole and spelling is DECIMAL:
             counts = [len(text.partition(".")[2]) for text in self.sample]
             sizes = [abs(float(text)) for text in self.sample]
-            return max(counts), min(counts), max(sizes), all(size.is_integer() for size in sizes)
-        fraction = "length(regexp_extract(n, '[.]([0-9]*)', 1))"
-        exponent = "CASE WHEN n ILIKE '%e%' THEN CAST(regexp_extract(n, '[eE](.*)', 1) AS INTEGER) ELSE 0 END"
-        places = "strlen(split_part(n, '.', 2))" if spelling is DECIMAL else f"{fraction} - {exponent}"
-        [(most, least, largest, whole)] = self.connection.execute(
+            return _Extent(max(counts), min(counts), max(sizes), all(size.is_integer() for size in sizes))
+        places = _places("n", spelling)
+        [found] = self.connection.execute(
             f"SELECT max({places}), min({places}), max(abs(n::DOUBLE)), bool_and(n::DOUBLE = floor(n::DOUBLE)) "
             f"FROM (SELECT {spelling.value.format('v')} AS n FROM (SELECT DISTINCT v FROM {self.unordered}))"
         ).fetchall()
-        return most, least, largest, whole
+        return _Extent(*found)
+
+    def _is_within(self, extent: _Extent, spelling: Spelling) -> str:
+        """The condition that a cell calls for no other type than `extent` does, and names no other currency."""
+        number = f"({spelling.value.format(self.sql)})"
+        kind = _number_type(extent)
+        tests = []
+        if kind != "DOUBLE":
+            tests += [f"{_places(number, spelling)} <= {extent.most_places}", f"abs({number}::DOUBLE) < 1e14"]
+        if kind == "BIGINT":
+            tests.append(f"{number}::DOUBLE = {value_of(self.sql)}")
+        if CURRENCY in spelling.pattern:
+            tests.append(f"{_symbol(self.sql)} IN ('', (SELECT max({_symbol('v')}) FROM {self.values}))")
+        return " AND ".join(tests) or "true"
+
+    def _writing(self, kind: str, extent: _Extent) -> Writing | None:
+        """That of all of a column's plain decimals."""
+        if extent.fewest_places == extent.most_places:
+            return AS_PRINTED
+        writing = _SHORTEST.get(extent.fewest_places)
+        if writing and self._first(f"FROM {self.unordered} WHERE NOT ({writing.test.format(f'v::{kind}', 'v')})"):
+            return None
+        return writing
 
     def _mixed(self, spelling: Spelling) -> bool:
         """Whether it holds several currencies, which must not be added up."""
-        symbols = f"count(DISTINCT nullif(regexp_extract(v, {quote_text(CURRENCY, DIALECT)}), ''))"
+        symbols = f"count(DISTINCT nullif({_symbol('v')}, ''))"
         return CURRENCY in spelling.pattern and bool(self._first(f"SELECT {symbols} > 1 FROM {self.unordered}"))
 
     def _first(self, sql: str) -> str | None:
         return next((value for (value,) in self.connection.execute(f"{sql} LIMIT 1").fetchall()), None)
+
+
+def _number_type(extent: _Extent) -> str:
+    """Amounts stay exact. Long fractions are measurements, whose products would overflow a decimal."""
+    if extent.most_places > _EXACT_PLACES or extent.largest >= 1e18:
+        return "DOUBLE"
+    # A key with gaps is often saved as 12.0.
+    if extent.most_places <= 0 or (extent.most_places == 1 and extent.are_whole and extent.largest < 1e14):
+        return "BIGINT"
+    return f"DECIMAL(28, {extent.most_places})"
+
+
+def _places(number: str, spelling: Spelling) -> str:
+    """The decimal places of a `number` that has been respelt as a program writes it."""
+    if spelling is DECIMAL:
+        return f"strlen(split_part({number}, '.', 2))"
+    fraction = f"length(regexp_extract({number}, '[.]([0-9]*)', 1))"
+    exponent = f"CAST(regexp_extract({number}, '[eE](.*)', 1) AS INTEGER)"
+    return f"{fraction} - CASE WHEN {number} ILIKE '%e%' THEN {exponent} ELSE 0 END"
+
+
+def _symbol(text: str) -> str:
+    return f"regexp_extract({text}, {quote_text(CURRENCY, DIALECT)})"
 
 
 def _is_date(text: str) -> bool:

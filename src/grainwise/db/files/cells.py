@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import duckdb
 from msgspec import Struct
 
 from grainwise.catalog.tables import Caveat
-from grainwise.db.files.cell_formats import typed_columns
+from grainwise.db.files.cell_formats import AS_PRINTED, Conversion, typed_columns
 from grainwise.db.files.stated import Stated
 from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.quoting import quote_name
@@ -30,27 +32,56 @@ class Cells(Struct):
     """Whether that is likelier in the others."""
 
 
+class Created(NamedTuple):
+    """What there is to say of a new table."""
+
+    caveats: list[Caveat]
+    written: list[str]
+    """The columns whose text can be read too, since 1.10 may be a version and no number."""
+
+
 def as_written(column: str) -> str:
     return f"{column} (as written)"
 
 
-def create_table(
-    connection: duckdb.DuckDBPyConnection, name: str, cells: Cells, stated: Stated
-) -> tuple[list[Caveat], list[str]]:
-    """Returns its caveats, and the columns whose text is kept too, since 1.10 may be a version and no number."""
+def create_table(connection: duckdb.DuckDBPyConnection, name: str, cells: Cells, stated: Stated) -> Created:
+    conversions, doubts = conversions_of(connection, cells, stated)
+    values = {column: conversion.value for column, conversion in conversions.items()}
+    listed = (f"{values.get(column, column)} AS {quote_name(label, DIALECT)}" for column, label in cells.names.items())
+    connection.execute(f"CREATE TABLE main.{quote_name(name, DIALECT)} AS SELECT {', '.join(listed)} FROM temp.cells")
+    return Created([*cells.caveats, *doubts], keep_texts(connection, name, cells.names, conversions))
+
+
+def conversions_of(
+    connection: duckdb.DuckDBPyConnection, cells: Cells, stated: Stated
+) -> tuple[dict[str, Conversion], list[Caveat]]:
     texts = {column: label for column, label in cells.names.items() if column not in cells.typed}
     styles = {stated.date_style, stated.number_style} - {""}
-    values, respelt, doubts = typed_columns(connection, texts, cells.plain, cells.decimal_point, styles)
+    return typed_columns(connection, texts, cells.plain, cells.decimal_point, styles)
+
+
+def keep_texts(
+    connection: duckdb.DuckDBPyConnection, name: str, labels: dict[str, str], conversions: dict[str, Conversion]
+) -> list[str]:
+    """Creates a table's view in `WRITTEN`, if it needs one, and lists the columns whose text that shows."""
     table = quote_name(name, DIALECT)
-    listed = (f"{values.get(column, column)} AS {quote_name(label, DIALECT)}" for column, label in cells.names.items())
-    connection.execute(f"CREATE TABLE main.{table} AS SELECT {', '.join(listed)} FROM temp.cells")
+    respelt = {column: each.writing for column, each in conversions.items() if each.writing != AS_PRINTED}
+    shown = ["typed.*"]
+    stored = []
+    for column, writing in respelt.items():
+        if writing:
+            text = writing.text.format(f"typed.{quote_name(labels[column], DIALECT)}")
+        else:
+            text = f"texts.{column}"
+            stored.append(column)
+        shown.append(f"{text} AS {quote_name(as_written(labels[column]), DIALECT)}")
+    rows = f"main.{table} AS typed"
+    if stored:
+        connection.execute(f"CREATE TABLE {_TEXTS}.{table} AS SELECT {', '.join(stored)} FROM temp.cells")
+        rows += f" POSITIONAL JOIN {_TEXTS}.{table} AS texts"
     if respelt:
-        kept = ", ".join(f"{column} AS {quote_name(as_written(texts[column]), DIALECT)}" for column in respelt)
-        connection.execute(
-            f"CREATE TABLE {_TEXTS}.{table} AS SELECT {kept} FROM temp.cells; "
-            f"CREATE VIEW {WRITTEN}.{table} AS FROM main.{table} AS typed POSITIONAL JOIN {_TEXTS}.{table} AS texts"
-        )
-    return [*cells.caveats, *doubts], [texts[column] for column in respelt]
+        connection.execute(f"CREATE VIEW {WRITTEN}.{table} AS SELECT {', '.join(shown)} FROM {rows}")
+    return [labels[column] for column in respelt]
 
 
 def drop_texts(connection: duckdb.DuckDBPyConnection, name: str) -> None:

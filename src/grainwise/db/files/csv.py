@@ -10,11 +10,13 @@ import glob
 import io
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
+from msgspec.structs import replace
 
 from grainwise.catalog.tables import Caveat
 from grainwise.db.files.cells import Cells
@@ -37,9 +39,39 @@ _BLOCK_BYTES = 1 << 20
 _SPACES = " \u00a0"
 
 
+class Outline(NamedTuple):
+    """Where the table lies in a file of UTF-8 text."""
+
+    path: Path
+    separator: str
+    start: int
+    """The number of its first row, from 0."""
+    header: list[str]
+    """Its cells are empty if that row is data."""
+    is_named: bool
+    spaces: str
+    """The kinds of space that a cell may begin or end with."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"c{n}" for n in range(len(self.header))]
+
+
 def read_csv(connection: duckdb.DuckDBPyConnection, path: Path, scratch: Path) -> Cells:
     copy_as_utf8(path, scratch)
-    return read_cells(connection, scratch, stated_for(path.name).separator or _separator(_head(scratch)))
+    return read_cells(connection, outline_of(scratch, stated_for(path.name).separator))
+
+
+def outline_of(path: Path, separator: str) -> Outline:
+    """An empty `separator` is to be found."""
+    head = _head(path)
+    separator = separator or _separator(head)
+    rows = _rows(head, separator)
+    start = _first_row(rows)
+    is_named = not _is_data(rows[start], next((row for row in rows[start + 1 :] if any(row)), []))
+    header = rows[start] if is_named else [""] * len(rows[start])
+    is_tidy = path.stat().st_size < _HEAD_CHARACTERS and not _any_padded(head, separator)
+    return Outline(path, separator, start, header, is_named, "" if is_tidy else _spaces_in(path))
 
 
 def _separator(head: str) -> str:
@@ -51,54 +83,56 @@ def _separator(head: str) -> str:
 
 
 def read_cells(
-    connection: duckdb.DuckDBPyConnection, path: Path, separator: str, numbers: Collection[int] | None = None
+    connection: duckdb.DuckDBPyConnection, outline: Outline, numbers: Collection[int] | None = None
 ) -> Cells:
-    """Fills ``temp.cells`` from UTF-8 text. A sheet lists its columns that hold real `numbers`."""
-    rows = _rows(_head(path), separator)
-    start = _first_row(rows)
-    named = not _is_data(rows[start], next((row for row in rows[start + 1 :] if any(row)), []))
-    header = rows[start] if named else [""] * len(rows[start])
-    names = output_names((" ".join(cell.split()) or f"column{n}" for n, cell in enumerate(header, 1)), DIALECT)
-    cells = [f"c{n}" for n in range(len(names))]
+    """Fills ``temp.cells``. A sheet lists its columns that hold real `numbers`."""
+    fill = f"CREATE OR REPLACE TEMP TABLE cells AS {rows_sql(outline, outline.columns)}"
     try:
-        _fill(connection, path, separator, start + named, cells)
+        connection.execute(fill)
     except duckdb.InvalidInputException as error:
-        if "Expected Number of Columns" not in str(error) or not _even_out(path, separator, start, header):
+        if "Expected Number of Columns" not in str(error) or not _even_out(outline):
             raise
-        _fill(connection, path, separator, start + named, cells)
-    caveats = [] if named else [Caveat("note", "Its first row is data, so the columns are numbered.")]
-    caveats += trim_margins(connection, header, _footer_rows(path, separator))
+        connection.execute(fill)
+    caveats = trim_margins(connection, outline.header, footer_rows(outline))
+    cells = cells_of(connection, outline, numbers)
+    return replace(cells, caveats=[*cells.caveats, *caveats])
+
+
+def cells_of(connection: duckdb.DuckDBPyConnection, outline: Outline, numbers: Collection[int] | None = None) -> Cells:
+    """Names the columns of ``temp.cells``, but for those that have neither a header nor a value."""
+    header, columns = outline.header, outline.columns
+    names = output_names((" ".join(cell.split()) or f"column{n}" for n, cell in enumerate(header, 1)), DIALECT)
+    caveats = [] if outline.is_named else [Caveat("note", "Its first row is data, so the columns are numbered.")]
     kept = list(range(len(header)))
     if not all(header):
         [filled] = connection.execute("SELECT count(COLUMNS(*)) FROM temp.cells").fetchall()
         kept = [n for n in kept if header[n] or filled[n]]
-    plain = [cells[n] for n in kept if n in (numbers or ())]
-    return Cells({cells[n]: names[n] for n in kept}, caveats, [], plain, separator == "," and numbers is None)
+    plain = [columns[n] for n in kept if n in (numbers or ())]
+    return Cells({columns[n]: names[n] for n in kept}, caveats, [], plain, outline.separator == "," and numbers is None)
 
 
-def _fill(connection: duckdb.DuckDBPyConnection, path: Path, separator: str, skip: int, cells: list[str]) -> None:
-    is_tidy = path.stat().st_size < _HEAD_CHARACTERS and not _any_padded(_head(path), separator)
-    trimmed = "*" if is_tidy else _trimmed(cells, _spaces_in(path))
+def rows_sql(outline: Outline, padded: Collection[str], line_bytes: int = _LINE_BYTES) -> str:
+    """The rows that are not empty, as text. The cells of the `padded` columns are trimmed."""
+    path, columns, spaces = outline.path, outline.columns, outline.spaces
     # The reader's buffers are a multiple of this, and cost more than the rows of a small file.
-    longest = min(path.stat().st_size + 1024, _LINE_BYTES)
+    longest = min(path.stat().st_size + 1024, line_bytes)
     options = (
-        f"auto_detect = false, header = false, sep = {quote_text(separator, DIALECT)}, skip = {skip}, "
-        f"""columns = {dict.fromkeys(cells, "VARCHAR")}, quote = '"', escape = '"', """
+        f"auto_detect = false, header = false, sep = {quote_text(outline.separator, DIALECT)}, "
+        f"skip = {outline.start + outline.is_named}, "
+        f"""columns = {dict.fromkeys(columns, "VARCHAR")}, quote = '"', escape = '"', """
         f"max_line_size = {longest}, buffer_size = {2 * longest}, hive_partitioning = false"
     )
-    rows = f"SELECT {trimmed} FROM read_csv({quote_text(glob.escape(str(path)), DIALECT)}, {options})"
-    connection.execute(
-        f"CREATE OR REPLACE TEMP TABLE cells AS FROM ({rows}) WHERE coalesce({', '.join(cells)}) IS NOT NULL"
+    values = (
+        f"{_trimmed(column, spaces)} AS {column}" if spaces and column in padded else column for column in columns
     )
+    rows = f"SELECT {', '.join(values)} FROM read_csv({quote_text(glob.escape(str(path)), DIALECT)}, {options})"
+    return f"FROM ({rows}) WHERE coalesce({', '.join(columns)}) IS NOT NULL"
 
 
-def _trimmed(cells: list[str], spaces: str) -> str:
+def _trimmed(cell: str, spaces: str) -> str:
     """Trimming is slow, and few cells need it. An empty one is NULL already."""
-    values = []
-    for cell in cells:
-        padded = " OR ".join(f"{end}({cell}, '{space}')" for end in ("prefix", "suffix") for space in spaces)
-        values.append(f"CASE WHEN {padded or 'false'} THEN nullif(trim({cell}), '') ELSE {cell} END AS {cell}")
-    return ", ".join(values)
+    padded = " OR ".join(f"{end}({cell}, '{space}')" for end in ("prefix", "suffix") for space in spaces)
+    return f"CASE WHEN {padded} THEN nullif(trim({cell}), '') ELSE {cell} END"
 
 
 def _spaces_in(path: Path) -> str:
@@ -115,11 +149,12 @@ def _any_padded(text: str, separator: str) -> bool:
     return re.search(f"{edge}[ \u00a0]|[ \u00a0]{edge}", f"\n{text}\n") is not None
 
 
-def _even_out(path: Path, separator: str, start: int, header: list[str]) -> bool:
+def _even_out(outline: Outline) -> bool:
     """Gives the header's width to the rows that lack nothing by it, and says whether there were any.
 
     Those are rows that differ only in separators at their end, and the lines of a footer: no row that is cut short.
     """
+    path, separator, start, header, *_ = outline
     width = len(header)
     named = max((n for n, cell in enumerate(header, 1) if cell), default=width)
     even = path.with_suffix(".even")
@@ -149,14 +184,19 @@ def _even_out(path: Path, separator: str, start: int, header: list[str]) -> bool
     return is_changed
 
 
-def _footer_rows(path: Path, separator: str) -> int:
-    """How many lines of one cell each end the file, set apart from the rows by an empty one."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
-        lines = file.read().decode(errors="replace").rstrip(f"\n{separator}").split("\n")[-_TITLE_ROWS:]
-    count = footer = 0
+def last_rows(outline: Outline) -> Iterator[list[str]]:
+    """The cells of the file's last lines, from the end. A line of a cell that has several is taken for a row."""
+    with outline.path.open("rb") as file:
+        file.seek(max(0, outline.path.stat().st_size - _TAIL_BYTES))
+        lines = file.read().decode(errors="replace").rstrip(f"\n{outline.separator}").split("\n")[-_TITLE_ROWS:]
     for line in reversed(lines):
-        first, *others = next(csv.reader([line], delimiter=separator)) or [""]
+        yield next(csv.reader([line], delimiter=outline.separator)) or [""]
+
+
+def footer_rows(outline: Outline) -> int:
+    """How many lines of one cell each end the file, set apart from the rows by an empty one."""
+    count = footer = 0
+    for first, *others in last_rows(outline):
         if any(others) or is_figure(first):
             return footer
         if first:

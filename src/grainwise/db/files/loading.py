@@ -24,6 +24,7 @@ from grainwise.db.files.editions import Edition, neighbours
 from grainwise.db.files.faults import fault_of
 from grainwise.db.files.json import read_json
 from grainwise.db.files.layout import FILE_COLUMN, KINDS, Layout, ending, family, partition_values, stem, top_of
+from grainwise.db.files.long_csv import create_in_one_pass
 from grainwise.db.files.periods import dated, overlapping
 from grainwise.db.files.snapshots import Pair, Side, caveat_of, spread
 from grainwise.db.files.stated import stated_for
@@ -237,6 +238,12 @@ class Loading:
             cells = None
         elif table.is_group:
             cells, repeats = self._stacked(table)
+        elif first.kind == "csv" and (
+            made := create_in_one_pass(self.connection, table.name, first.path, self.scratch)
+        ):
+            origin.caveats += _of_file(origin.file, made.caveats)
+            origin.written = made.written
+            return
         else:
             cells = self._read(first)
         try:

@@ -46,6 +46,15 @@ def copy_as_utf8(path: Path, copy: Path) -> None:
         ) from error
 
 
+def needs_no_copy(path: Path) -> bool:
+    """Whether it is ASCII with line feeds, which takes a tenth of the time of a copy to tell."""
+    if stated_for(path.name).encoding or path.suffix.lower() == ".gz":
+        return False
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, _BLOCK), b"")
+        return all(block.isascii() and b"\r" not in block and b"\0" not in block for block in blocks)
+
+
 def _whole_lines(texts: Iterable[str]) -> Iterator[str]:
     """The same text in blocks that end where a line does, with every line end a line feed."""
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)

@@ -6,7 +6,7 @@ A row goes only if it provably is one of those, and a caveat says so. One that m
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import duckdb
 
@@ -30,6 +30,8 @@ _BALANCE = re.compile(
 )
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*([eET][-+\d:.]+Z?)?")
 _UNIT = re.compile(r"[(\[]\D{1,20}[)\]]|(in )?\W{0,2}[^\W\d]{0,3}\W?(/\w{1,3})?|units|pieces|count")
+_CELLS = "COLUMNS('^c')"
+"""A view has `rowid` among its columns."""
 _LABEL_COLUMNS = 3
 _SAMPLE_ROWS = 100
 _MARGIN_ROWS = 10
@@ -45,10 +47,8 @@ def trim_margins(connection: duckdb.DuckDBPyConnection, header: Sequence[str], f
     caveats = []
     rows = _edge(connection, "first")
     is_whole = len(rows) < _SAMPLE_ROWS
-    named = [n for n, cell in enumerate(header) if cell]
-    if len(named) > 1 and (not is_whole or any(row[named[0] + 1] == header[named[0]] for row in rows)):
-        same = " AND ".join(f"c{n} = {quote_text(header[n], DIALECT)}" for n in named)
-        [(count,)] = connection.execute(f"DELETE FROM temp.cells WHERE {same}").fetchall()
+    if not is_whole or any(cell == name for row in rows for cell, name in zip(row[1:], header, strict=True)):
+        [(count,)] = connection.execute(f"DELETE FROM temp.cells WHERE {repeats_header(header)}").fetchall()
         if count:
             caveats.append(Caveat("row_left_out", "Its header is repeated among the rows, and was left out."))
     if footer:
@@ -75,12 +75,33 @@ def trim_margins(connection: duckdb.DuckDBPyConnection, header: Sequence[str], f
     labels = {cell for row in rows for cell in row[1 : _LABEL_COLUMNS + 1] if cell}
     if is_whole and not any(map(_LABEL.fullmatch, labels)):
         return caveats
-    return caveats + _inner_totals(connection, len(header))
+    return caveats + inner_totals(connection, [f"c{n}" for n in range(len(header))])
+
+
+def repeats_header(header: Sequence[str]) -> str:
+    """As a condition on a row's cells. One name alone may be a value too."""
+    same = [f"c{n} = {quote_text(cell, DIALECT)}" for n, cell in enumerate(header) if cell]
+    return " AND ".join(same) if len(same) > 1 else "false"
+
+
+def has_margins(connection: duckdb.DuckDBPyConnection) -> bool:
+    """Whether `trim_margins` would drop the first or the last row of ``temp.cells``, or doubt it."""
+    for end in ("last", "first"):
+        edge = _edge(connection, end)
+        rows = [row[1:] for row in edge]
+        if len(rows) < 2 or _kind(connection, edge[0][0], rows[0], rows[1:], end) or _may_be_a_balance(*rows[:2]):
+            return True
+    return False
+
+
+def is_summary(cell: str) -> bool:
+    """Whether it may be the label of a total or a balance."""
+    return bool(_SUMMARY.fullmatch(cell) or _BALANCE.fullmatch(cell))
 
 
 def _edge(connection: duckdb.DuckDBPyConnection, end: str) -> list[Row]:
     """The rows from one end inwards, each after its number."""
-    every = "SELECT rowid, * FROM temp.cells"
+    every = f"SELECT rowid, {_CELLS} FROM temp.cells"
     if end == "first":
         return connection.execute(f"{every} LIMIT {_SAMPLE_ROWS}").fetchall()
     # Deleting rows leaves the numbers of the others, so this keeps enough of them, and spares sorting them all.
@@ -95,15 +116,18 @@ def _is_label(cell: str) -> str:
     return f"CASE WHEN {cell} >= 'A' OR contains({cell}, ' ') THEN {matches} ELSE false END"
 
 
-def _inner_totals(connection: duckdb.DuckDBPyConnection, width: int) -> list[Caveat]:
-    """A subtotal leaves empty a column that all real rows fill. Total may also be an oil company."""
-    suspects = [f"c{n}" for n in range(min(width, _LABEL_COLUMNS))]
+def inner_totals(connection: duckdb.DuckDBPyConnection, texts: Collection[str]) -> list[Caveat]:
+    """A subtotal leaves empty a column that all real rows fill. Total may also be an oil company.
+
+    `texts` are the columns of ``temp.cells`` that may hold words.
+    """
+    suspects = [f"c{n}" for n in range(_LABEL_COLUMNS) if f"c{n}" in texts]
     for cell in repetitive_columns(connection, suspects):
         any_label = f"SELECT bool_or({_is_label(cell)}) FROM (SELECT DISTINCT {cell} FROM temp.cells)"
         if connection.execute(any_label).fetchall() != [(True,)]:
             suspects.remove(cell)
     labelled = " OR ".join(map(_is_label, suspects)) or "false"
-    rows = connection.execute(f"FROM temp.cells WHERE {labelled} LIMIT {_SAMPLE_ROWS}").fetchall()
+    rows = connection.execute(f"SELECT {_CELLS} FROM temp.cells WHERE {labelled} LIMIT {_SAMPLE_ROWS}").fetchall()
     empty = [f"c{n}" for n, column in enumerate(zip(*rows, strict=True)) if not any(column)]
     if empty and any(map(is_figure, rows[0])):
         complete = " OR ".join(f"count({column}) = count(*)" for column in empty)

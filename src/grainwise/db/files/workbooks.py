@@ -18,7 +18,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 from grainwise import limits
 from grainwise.catalog.tables import Caveat
 from grainwise.db.files.cells import Cells
-from grainwise.db.files.csv import read_cells
+from grainwise.db.files.csv import outline_of, read_cells
 from grainwise.db.files.faults import empty_file
 from grainwise.db.files.sheet_looks import looks_of
 from grainwise.db.files.still_written import at_rest
@@ -65,7 +65,7 @@ def read_sheet(connection: duckdb.DuckDBPyConnection, path: Path, name: str, scr
     spans = {n for row in rows for n, cell in enumerate(row) if type(cell) is timedelta}
     with scratch.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(map(_text, row) for row in rows)
-    cells = read_cells(connection, scratch, ",", numbers | spans)
+    cells = read_cells(connection, outline_of(scratch, ","), numbers | spans)
     for label in filter(None, (cells.names.get(f"c{n}") for n in sorted(spans))):
         cells.caveats.append(Caveat("note", f"Column {label!r} holds durations, which are counted in days.", label))
     if _has_data_model(path):
