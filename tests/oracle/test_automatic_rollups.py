@@ -84,6 +84,10 @@ def test_the_same_rows_with_and_without(first, duckdb_warehouse, tmp_path):
     assert sum(served for served, _ in outcomes.values()) >= 10
 
 
+def test_an_exists_filter_on_a_key_of_two_columns_is_no_group(duckdb_warehouse, tmp_path):
+    assert run_case(5351, duckdb_warehouse, tmp_path / "case.duckdb")[1] == []
+
+
 def test_the_same_rows_where_one_pass_fills_several(duckdb_warehouse, tmp_path):
     numbers = (n for n in count() if len(case_number(n).query["select"].get("dimensions", ())) > 1)
     with as_dashboard() as split:

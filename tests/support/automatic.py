@@ -7,7 +7,7 @@ from unittest import mock
 
 from grainwise.db.memory_store import MemoryStore
 from grainwise.planner.preaggregates import design
-from grainwise.service.query.automatic import history, watcher
+from grainwise.service.query.automatic import history, numbered_pass, numbering, watcher
 
 
 @contextmanager
@@ -28,6 +28,8 @@ def every_rollup_pays():
         every_query_is_slow(),
         mock.patch.object(watcher, "LEAST_FACTS", 0),
         mock.patch.multiple(design, LEAST_SHRINK=1e-6, _SHARED_SHRINK=1e-6),
+        mock.patch.multiple(numbering, JOINED_KEYS=4, ROWS_PER_KEY=0),
+        mock.patch.object(numbered_pass, "_FACTS_PER_CELL", 0),
         mock.patch.object(history.Chart, "would_pay", lambda *_: True),
         mock.patch.dict(os.environ, GRAINWISE_AUTO_ROLLUPS_MAX_AGE="3600"),
     ):

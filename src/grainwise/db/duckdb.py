@@ -354,7 +354,7 @@ def shut_in(connection: duckdb.DuckDBPyConnection, readable: Sequence[Path]) -> 
     paths = ", ".join(quote_text(name, DIALECT) for path in readable for name in (str(path), glob.escape(str(path))))
     connection.execute(
         f"SET allowed_paths = [{paths}]; SET GLOBAL TimeZone = 'UTC'; SET GLOBAL python_enable_replacements = false; "
-        "SET allowed_configs = ['max_execution_time']; SET enable_external_access = false; "
+        "SET allowed_configs = ['max_execution_time', 'perfect_ht_threshold']; SET enable_external_access = false; "
         "SET lock_configuration = true"
     )
 

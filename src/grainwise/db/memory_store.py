@@ -19,6 +19,7 @@ from grainwise.problems import Error
 from grainwise.sql.nodes import Table
 
 _BYTES = {"boolean": 1, "enum": 2, "date": 4, "integer": 4, "bigint": 8, "double": 8, "timestamp": 8}
+_USUAL_ARRAY_BITS = 12
 _MOST_BYTES = 16
 """What DuckDB takes for an exact sum, or for a text apart from its characters."""
 
@@ -55,9 +56,13 @@ class MemoryStore(DuckDB):
         """The rows under `table`, with their codes."""
         return self.table(f"{name}_rows")
 
-    def take(self, name: str, source: DuckDB, select: str, coded: Collection[str]) -> None:
-        """Stores the rows of a SELECT on another DuckDB, with their exact types. `coded` are enums for texts."""
+    def take(self, name: str, source: DuckDB, select: str, coded: Collection[str], array_bits: int = 0) -> None:
+        """Stores the rows of a SELECT on another DuckDB, with their exact types. `coded` are enums for texts.
+
+        It groups by integers of up to `array_bits` in an array, and not in a hash table.
+        """
         with _cursor(source) as theirs, _cursor(self) as ours:
+            theirs.execute(f"SET SESSION perfect_ht_threshold = {max(array_bits, _USUAL_ARRAY_BITS)}")
             _transfer(theirs.sql(only_select(theirs, select)), ours, self.stored(name))
             self._show(ours, name, coded)
 

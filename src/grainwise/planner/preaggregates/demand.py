@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from grainwise.planner.lower.blocks import Blocks
 from grainwise.planner.optimise.derive import Groups, required_by
-from grainwise.planner.plan import Block, Cell
+from grainwise.planner.plan import Block, Cell, Related
 from grainwise.planner.preaggregates.contents import pinned_child, states_of
 from grainwise.planner.reach.routes import Home
 from grainwise.planner.time.periods import base_date
@@ -95,7 +95,7 @@ def _subjects(home: Home, condition: Expr) -> tuple[Expr, ...] | None:
             found += subjects
         return tuple(found)
     sides = [part for side in condition.args or [condition] for part in _own_parts(home, side)]
-    if len(sides) > 1 and _is_own(home, condition):
+    if len(sides) > 1 and _is_own(home, condition) and not find(Related, condition):
         # `shipped > due` has two values, where the two dates have millions of pairs.
         return (condition,)
     by_day = [day_of(side) for side in sides]

@@ -11,7 +11,7 @@ DuckDB streams those rows to each grouping, and stores none. GROUPING SETS would
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -41,27 +41,31 @@ def rows_query(router: Router, whole: Contents, hints: Hints, query: Query | Non
     return finished(writer, named(select, [*whole.groups.values(), *inputs.values()]), query)
 
 
-def grouped_sql(rows: str, whole: Contents, parts: Sequence[Contents]) -> str:
+def grouped_sql(rows: str, whole: Contents, parts: Sequence[Contents], keys: Sequence[Sequence[str]]) -> str:
     """Groups the `rows` of a `rows_query` for each of `parts`, which name their columns as `whole` does.
 
-    A state that only `whole` has is computed with the first part.
+    Each is grouped by its `keys`. A state that only `whole` has is computed with the first part.
     """
     inputs = _inputs(whole)
     spare = {state: name for state, name in whole.states.items() if not any(state in part.states for part in parts)}
     selects = []
     for number, part in enumerate(parts):
-        columns = [f"{number} AS part", *part.groups.values()]
+        columns = [f"{number} AS part", *keys[number]]
         for state, name in (part.states | (spare if number == 0 else {})).items():
             args = tuple(Col("", inputs[arg], arg.type) if arg in inputs else arg for arg in state.args)
             columns.append(f"{Printer(DIALECT).expr(replace(state, args=args))} AS {name}")
-        selects.append(f"SELECT {', '.join(columns)} FROM pass__rows GROUP BY ({', '.join(part.groups.values())})")
+        grouping = ", ".join(str(n + 2) for n in range(len(keys[number]))) or "()"
+        selects.append(f"SELECT {', '.join(columns)} FROM pass__rows GROUP BY {grouping}")
     return f"WITH pass__rows AS MATERIALIZED ({rows}) {' UNION ALL BY NAME '.join(selects)}"
 
 
-def part_sql(number: int, part: Contents, table: Table) -> str:
-    """Picks the rows of a part from a `table` that holds the result of `grouped_sql`."""
-    columns = ", ".join((*part.groups.values(), *part.states.values()))
-    return f"SELECT {columns} FROM {table} WHERE part = {number}"
+def part_sql(number: int, part: Contents, table: Table, values: Mapping[str, str]) -> str:
+    """Picks the rows of a part from a `table` that holds the result of `grouped_sql`.
+
+    `values` has the SQL of the groups that are no columns of it.
+    """
+    groups = (f"{values.get(name, name)} AS {name}" for name in part.groups.values())
+    return f"SELECT {', '.join((*groups, *part.states.values()))} FROM {table} WHERE part = {number}"
 
 
 def _inputs(whole: Contents) -> dict[Expr, str]:

@@ -25,6 +25,7 @@ from grainwise.planner.preaggregates.design import Design
 from grainwise.planner.reach.routes import Home
 from grainwise.problems import Error
 from grainwise.service.query.automatic.appending import is_row_by_row, merging_sql
+from grainwise.service.query.automatic.counts import Counts
 from grainwise.service.query.automatic.filler import Filled, Filler, new_name
 from grainwise.service.query.automatic.ledger import Entry
 from grainwise.service.source.source import Source
@@ -77,7 +78,8 @@ class BuiltRollups:
         self.engine = engine = source.engine
         self.version = engine.version()
         self.store = MemoryStore(engine.timeout)
-        self.filler = Filler(source, self.store, None if engine.sees_changes else max_age())
+        self.counts = Counts(engine, None if engine.sees_changes else max_age())
+        self.filler = Filler(source, self.store, self.counts)
         self.embedded = self.filler.embedded
         self.rollups: list[Stored] = []
         """The smallest first. It is replaced and never changed, so reading it takes no lock."""
@@ -157,7 +159,7 @@ class BuiltRollups:
             return None
         rows = self.embedded.rows_of(stored, now, without=was)
         [(count,)] = self.embedded.rows(f"SELECT COUNT(*) FROM ({rows})")
-        if old.facts + count != self.filler.facts(home):
+        if old.facts + count != self.counts.facts(home):
             return None
         return self.filler.fill_new(name, blocks, old.contents, rows, count)
 
@@ -253,7 +255,7 @@ class BuiltRollups:
                 label=_label(held),
                 table=self.store.table(name),
                 sources=sources,
-                facts=self.filler.facts(home) if may_grow else 0,
+                facts=self.counts.facts(home) if may_grow else 0,
                 is_matched=filled.is_matched,
                 coded=filled.coded,
                 rows=rows,

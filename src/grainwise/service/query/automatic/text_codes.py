@@ -10,6 +10,7 @@ A text that the enum lacks is an error, and never a wrong group.
 from __future__ import annotations
 
 import secrets
+from collections.abc import Collection
 from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
@@ -69,21 +70,28 @@ class Coded(Connected):
         if not enum:
             return None
         name = f"code_{secrets.token_hex(8)}"
-        # TRY_CAST looks each text of a file's dictionary up once, and CAST looks up each row.
-        code = f"COALESCE(TRY_CAST({text} AS {enum}), CAST({text} AS {enum}))"
-        self._codes.setdefault(table, []).append(f"{code} AS {name}")
+        self._codes.setdefault(table, []).append(f"{code_sql(text, enum)} AS {name}")
         return Col(group.table, name)
 
     def _enum(self, listing: str) -> str | None:
         rows = self.engine.rows(f"{listing} LIMIT {_MOST_TEXTS + 1}")
-        texts = sorted(text for (text,) in rows if text is not None)
-        together = "".join(texts)
-        if not texts or len(rows) > _MOST_TEXTS or len(together) > _MOST_CHARACTERS or "\0" in together:
-            return None
-        return f"ENUM({', '.join(quote_text(text, DIALECT) for text in texts)})"
+        return enum_of([text for (text,) in rows if text is not None])
 
     def _rows(self, table: Table) -> str:
         return to_sql(Statement((), Select(((STAR, ""),), From(table, "own"))), DIALECT, self._plain)
+
+
+def enum_of(texts: Collection[str]) -> str | None:
+    """None if they are too many or too long."""
+    together = "".join(texts)
+    if not texts or len(texts) >= _MOST_TEXTS or len(together) > _MOST_CHARACTERS or "\0" in together:
+        return None
+    return f"ENUM({', '.join(quote_text(text, DIALECT) for text in sorted(texts))})"
+
+
+def code_sql(text: str, enum: str) -> str:
+    """TRY_CAST looks each text of a file's dictionary up once, and CAST looks up each row."""
+    return f"COALESCE(TRY_CAST({text} AS {enum}), CAST({text} AS {enum}))"
 
 
 def _plain_table(home: Home, alias: str) -> Table | None:

@@ -237,7 +237,7 @@ class Watcher:
             repeats = self._history.repeats(chart, demand)
         if built.catch_up(asked.scope, asked.blocks, asked.block) or not repeats:
             return True
-        sizes = built.filler.sizes(asked.blocks.router[asked.block.home], budget())
+        sizes = built.counts.sizes(asked.blocks.router[asked.block.home], budget())
         if sizes.facts < LEAST_FACTS:
             return False
         others = [other for other in others if not built.covers(asked.scope, sizes.home, other, demand.subjects)]
