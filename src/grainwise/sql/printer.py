@@ -162,15 +162,17 @@ class Printer:
         if not isinstance(form, Form):
             rewritten = form(expr)
             return self.expr(rewritten, needs if type(rewritten) is Call else OR)
-        match form.pieces:
-            case before, after:
-                text = f"{before}{self.expr(args[0], form.needs[0])}{after}"
-            case before, gap, after:
-                text = f"{before}{self.expr(args[0], form.needs[0])}{gap}{self.expr(args[1], form.needs[1])}{after}"
-            case _ if "{all}" in form.text:
-                text = form.text.replace("{all}", self.listed(args))
-            case _:
-                text = form.text.format(*map(self.expr, args, form.needs))
+        pieces = form.pieces
+        if form.lists:
+            listed = self.expr(args[0]) if len(args) == 1 else self.listed(args)
+            text = listed.join(pieces)
+        elif len(pieces) == 2:
+            text = self.expr(args[0], form.needs[0]).join(pieces)
+        elif len(pieces) == 3:
+            before, gap, after = pieces
+            text = f"{before}{self.expr(args[0], form.needs[0])}{gap}{self.expr(args[1], form.needs[1])}{after}"
+        else:
+            text = form.text.format(*map(self.expr, args, form.needs))
         return text if form.binding >= needs else f"({text})"
 
     def member(self, member: Expr, needs: int) -> str:

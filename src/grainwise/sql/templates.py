@@ -31,6 +31,8 @@ class Form(Node, frozen=True):
     """For each numbered argument, the loosest binding that can stand there without brackets."""
     pieces: tuple[str, ...]
     """The text around the arguments, if each comes once and in order."""
+    lists: bool = False
+    """Whether all arguments stand as one list between the `pieces`."""
 
 
 @lru_cache(maxsize=8192)
@@ -56,7 +58,10 @@ def form_of(dialect: Dialect, fn: str, option: str, first_type: str) -> Form | C
         after = text[slot.end() :]
         if not ((not before or before.endswith(_OPENS)) and (not after or after.startswith(_CLOSES))):
             needs[int(slot[1])] = ATOM
-    return Form(text, ATOM if fn in _PARTS or _is_one_term(text) else LOOSE, tuple(needs), _pieces(text))
+    binding = ATOM if fn in _PARTS or _is_one_term(text) else LOOSE
+    if "{all}" in text:
+        return Form(text, binding, (), tuple(text.split("{all}")), lists=True)
+    return Form(text, binding, tuple(needs), _pieces(text))
 
 
 def _pieces(text: str) -> tuple[str, ...]:

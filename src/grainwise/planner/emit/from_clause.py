@@ -19,7 +19,21 @@ from grainwise.planner.plan import Events, Followed, Related
 from grainwise.planner.reach.join_keys import parent_keys
 from grainwise.planner.reach.routes import MET, Home
 from grainwise.sql.aggregates import Aggregate
-from grainwise.sql.nodes import Col, Expr, From, Join, Member, Select, conjuncts, equalities, find, rewrite, test, walk
+from grainwise.sql.nodes import (
+    Col,
+    Expr,
+    From,
+    Join,
+    Member,
+    Select,
+    Table,
+    conjuncts,
+    equalities,
+    find,
+    rewrite,
+    test,
+    walk,
+)
 from grainwise.sql.nulls import fails_without, is_null_without
 
 _PLANNERS_OWN = frozenset({Related, PerRow, KeyLookup, Followed})
@@ -84,12 +98,28 @@ class Joiner:
         for route in routes:
             if route[-1].is_carried:
                 continue
-            on = self.condition(route)
             if where or self.model.has_required_joins:
-                joins.append(self.narrowing_join(root, route, routes, on, where))
+                joins.append(self.narrowing_join(root, route, routes, self.condition(route), where))
             else:
-                joins.append(Join("left", self.table(route), on))
+                joins.append(self.left_join(route))
         return joins
+
+    def left_join(self, route: Route) -> Join:
+        """The join at the end of `route`. A plain one to a parent's table is the same in every query, and is kept."""
+        step = route[-1]
+        if join := self.home.plain_joins.get(route):
+            self.steps[step] = None
+            self.writer.claims.setdefault(claim_of(self.model, step.link), step)
+            self.writer.objects[step.end] = None
+            return join
+        on = self.condition(route)
+        join = Join("left", self.table(route), on)
+        model = self.model
+        is_plain = step.forward and step.link.kind == "many-to-one" and model.is_plain(step.link)
+        is_whole = not (model.restricted or model.filters) and type(join.source.relation) is Table
+        if is_plain and is_whole and self.home.is_always_above(route):
+            self.home.plain_joins[route] = join
+        return join
 
     def narrowing_join(
         self, root: Route, route: Route, routes: Iterable[Route], on: tuple[Expr, ...], where: Sequence[Expr]
@@ -146,7 +176,7 @@ class Joiner:
         if route[-1].link.as_of:
             periods = From(period_rows(self.writer, route[-1].link, None), self.home.alias(route))
             return [Join("left", periods, self.in_period(route, near, self.keys(route)[1]))]
-        joins = [Join("left", self.table(route), equalities(near, self.keys(route)[1]))]
+        joins = [Join("left", self.left_join(route).source, equalities(near, self.home.keys(route)[1]))]
         beyond = []
         for alias in aliases:
             other = self.home.routes[alias]

@@ -136,7 +136,7 @@ class Emitter:
             columns.append((rewrite(how.groups[position], read), self.name(dim)))
         for cell, value in how.values.items():
             columns.append((rewrite(value, read), self.name(cell)))
-        where = rewrite_all(how.where, read)
+        where = how.where and rewrite_all(how.where, read)
         select = self.with_lookups(Select(tuple(columns), base, tuple(joins), where, len(block.keys)))
         return select if how.grouped else replace(select, group=0)
 

@@ -107,7 +107,8 @@ class _Scan(Joiner):
                 bridges.append(join)
             else:
                 where.append(join)
-        bridges += cross_joins(self.beside)
+        if self.beside:
+            bridges += cross_joins(self.beside)
         # Under a filter, the few rows that are left are better joined to each table in turn.
         if self.where or "fold_joins" in self.writer.hints.off:
             select = self.joined((), [*groups, *inputs], where, also, bridges)

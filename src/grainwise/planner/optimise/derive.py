@@ -108,7 +108,7 @@ def can_merge(blocks: Blocks, block: Block, groups: Groups) -> bool:
 
 
 def _is_plain(call: Call) -> bool:
-    return call.fn in ("sum", "count") and not is_distinct(call)
+    return call.fn in ("sum", "count", "min", "max") and not is_distinct(call)
 
 
 def merge_cells(blocks: Blocks, block: Block, base: Block, groups: Groups) -> dict[Cell, Expr]:

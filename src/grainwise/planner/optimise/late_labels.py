@@ -53,8 +53,10 @@ def late_labels(blocks: Blocks, block: Block, hints: Hints, dialect: Dialect) ->
         keys = early.copy()
     if not cuts and keys == early:
         return None
+    foreign_keys = {}
     for cut in cuts:
-        keys += home.keys(cut)[0]
+        foreign_keys[cut] = home.keys(cut)[0]
+        keys += foreign_keys[cut]
     base = finer(block, keys, block.where)
     known = groups_of(home, base)
     if not can_merge(blocks, block, known):
@@ -63,8 +65,8 @@ def late_labels(blocks: Blocks, block: Block, hints: Hints, dialect: Dialect) ->
     for group in block.groups:
         groups.append(rewrite(group, known.columns.get) if group in early else group)
     lookups = {}
-    for cut in cuts:
-        lookups[cut] = rewrite_all(home.keys(cut)[0], known.columns.get)
+    for cut, own in foreign_keys.items():
+        lookups[cut] = rewrite_all(own, known.columns.get)
     return Derived(base, tuple(groups), (), merge_cells(blocks, block, base, known), lookups)
 
 

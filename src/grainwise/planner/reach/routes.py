@@ -12,7 +12,7 @@ from grainwise.planner.reach.aliases import Aliases
 from grainwise.planner.reach.join_keys import child_keys, parent_keys
 from grainwise.problems import Error, Problem, listed
 from grainwise.sql.aggregates import Aggregate
-from grainwise.sql.nodes import TRUE, Call, Col, Expr, find, rewrite, test, when
+from grainwise.sql.nodes import TRUE, Call, Col, Expr, Join, find, rewrite, test, when
 
 CARRIED = "parent__"
 """Before the name of a column that an element of an array carries from its parent."""
@@ -36,29 +36,28 @@ class _Above:
         self.members: dict[Shared, list[int]] = {}
         """The members of each shared dimension that lie above."""
         self.calls: dict[Aggregate, Call] = {}
+        self.joins: dict[Route, Join] = {}
         self.keys: dict[Route, tuple[tuple[Expr, ...], tuple[Expr, ...]]] = {}
 
 
-class Router:
-    """The homes of one query. `fields` and `facts` are what it uses, which settles a choice between routes."""
+class Router(dict[str, "Home"]):
+    """The homes of one query, by name. `fields` and `facts` are what it uses, which settles a choice between routes."""
 
     def __init__(self, model: SemanticModel, graph: Graph, fields: Iterable[Expr], facts: Iterable[str]) -> None:
         self.model = model
         self.graph = graph
         self.fields = tuple(fields)
         self.facts = set(facts)
-        self.homes: dict[str, Home] = {}
         self.aliases: set[str] = set()
         self.chosen: dict[tuple[str, str], Route] = {}
         """The routes that the rest of the query decided."""
         self.above: dict[str, _Above] = model.derived(_Above, dict) if graph is model.graph else {}
 
-    def __getitem__(self, name: str) -> Home:
-        if name not in self.homes:
-            if name not in self.above:
-                self.above[name] = _Above(self.graph, name)
-            self.homes[name] = Home(self, name, self.above[name])
-        return self.homes[name]
+    def __missing__(self, name: str) -> Home:
+        if name not in self.above:
+            self.above[name] = _Above(self.graph, name)
+        home = self[name] = Home(self, name, self.above[name])
+        return home
 
     def is_above(self, name: str, expr: Expr) -> bool:
         """Whether `expr` reads only the object `name` and those that it leads up to."""
@@ -112,6 +111,8 @@ class Home:
         self.name = name
         self._above = above
         self.root = above.aliases[()]
+        self.plain_joins = above.joins
+        """Those that earlier queries wrote."""
         self.routes = above.routes.copy()
         self._aliases = above.aliases.copy()
         router.aliases.update(above.routes)
@@ -232,6 +233,10 @@ class Home:
         is_shared = route in self._above.aliases and self._above.routes.keys() >= set(self.tables(*near, *far))
         (self._above.keys if is_shared else self._keys)[route] = found
         return found
+
+    def is_always_above(self, route: Route) -> bool:
+        """Whether every query gives the same aliases and `keys` to a route whose keys have been asked for."""
+        return route in self._above.keys
 
     def _join_keys(self, route: Route) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
         """The two sides of the route's last join, each read under the alias that its table has on this route.

@@ -134,13 +134,14 @@ class _Resolver:
         if query.fill and selection_is_whole:
             with report.at("fill"):
                 request.fill = self.filled_dim()
-        request.where = where_conditions(request.model, request.graph, query.where, report)
+        if query.where:
+            request.where = where_conditions(request.model, request.graph, query.where, report)
         for index, condition in enumerate(query.having if selection_is_whole else ()):
             request.having += conjuncts(self.having(condition, ("having", index)))
         for index, order in enumerate(query.order_by if selection_is_whole else ()):
             with report.at("orderBy", index, "field"):
                 request.order.append(sort(self.sort_key(order), order.direction == "desc", order.nulls == "first"))
-        hidden = values_read(self.model, *request.having, *request.order)
+        hidden = values_read(self.model, *request.having, *request.order) if request.having or request.order else []
         request.values = list(dict.fromkeys(request.selected + hidden))
 
     def check_mode(self) -> None:
