@@ -21,8 +21,9 @@ from adbc_driver_flightsql import dbapi
 import grainwise
 from bench import servers, setup
 from bench.measuring import Race, median_ms
-from grainwise.service.query.unasked_order import unsorted_sql
-from grainwise.sql.locate import Locate
+from grainwise.service.query.unasked_order import unsorted
+from grainwise.sql.dialects.duckdb import DIALECT
+from grainwise.sql.printer import to_sql
 from tests.support.servers import free_port
 
 _SET_FLAGS, _UP = 0x8914, 1
@@ -69,10 +70,9 @@ def run(args):
         (their_rows, theirs), (rows, ours) = found["peer", name], found["ours", name]
         race.add(f"{name}, {rows:,} rows", theirs, ours, "" if rows == their_rows else f"THE PEER HAS {their_rows:,}")
         wrong |= rows != their_rows
-    # What no server can beat.
     compiled = grainwise.load_model(setup.HERE / "tpch.obml.yaml").compile(STATEMENTS["orders"], "duckdb")
-    sql = unsorted_sql(compiled, Locate())
+    sql = to_sql(unsorted(compiled.statement), DIALECT)
     with duckdb.connect(database, read_only=True) as connection:
         floor = median_ms(lambda: connection.sql(sql).to_arrow_table(), args.runs)
-    print(f"DuckDB alone takes {floor:,.0f} ms for the orders, unsorted.")
+    print(f"DuckDB alone takes {floor:,.0f} ms for the SQL that is shown for the orders, unsorted.")
     return wrong

@@ -27,12 +27,16 @@ from grainwise.service.query.guesses import left_out
 from grainwise.service.query.matching import unmatched_filters
 from grainwise.service.query.near_duplicate_values import split_filters, split_groups
 from grainwise.service.query.snapshots import check_snapshots
-from grainwise.service.query.unasked_order import is_sorted_unasked, unsorted_sql
+from grainwise.service.query.unasked_order import is_sorted_unasked, unsorted
+from grainwise.service.query.unique_labels import UniqueLabels
 from grainwise.service.results import Cursor, LongRows, Result
 from grainwise.service.source.claims import ClaimTests
 from grainwise.service.source.source import Source
-from grainwise.service.source.tables import stored_table
+from grainwise.service.source.tables import Connected, stored_table
+from grainwise.sql.dialects.duckdb import DIALECT
+from grainwise.sql.locate import Locate
 from grainwise.sql.nodes import COUNT_ROWS, Col, From, Select, Statement, Table
+from grainwise.sql.printer import to_sql
 
 _MANY_ROWS = 20_000
 """Fewer are made in Python sooner than pyarrow is imported."""
@@ -154,9 +158,7 @@ def _started_once(
                 if counted:
                     stream = running.enter_context(tests.stream(_count_of(compiled.statement)))
                 else:
-                    sql = rolled_sql or compiled.sql
-                    if form is Form.UNSORTED_ARROW and is_sorted_unasked(compiled):
-                        sql = unsorted_sql(compiled, locate)
+                    sql = _quickest_sql(source, compiled, locate, form) or rolled_sql or compiled.sql
                     if form in (Form.ARROW, Form.UNSORTED_ARROW):
                         sql = InArrow(sql)
                     elif form is Form.PACKED and _lists_many_rows(engine, compiled) and find_spec("pyarrow"):
@@ -164,6 +166,16 @@ def _started_once(
                     stream = running.enter_context(tests.stream(compiled.statement, sql))
         with _explained(engine, model, compiled), running.pop_all():
             yield compiled, stream
+
+
+def _quickest_sql(source: Source, compiled: Compiled, locate: Locate, form: Form) -> str | None:
+    """What DuckDB answers sooner than the statement of `compiled`, if anything."""
+    statement = compiled.statement
+    if form is Form.UNSORTED_ARROW and is_sorted_unasked(compiled):
+        statement = unsorted(statement)
+    if isinstance(locate, Connected) and compiled.dialect == "duckdb":
+        statement = source.part(UniqueLabels).by_keys(compiled, statement, locate)
+    return None if statement is compiled.statement else to_sql(statement, DIALECT, locate)
 
 
 def _lists_many_rows(engine: Engine, compiled: Compiled) -> bool:

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from grainwise.planner.compile import Compiled
-from grainwise.sql.dialects.duckdb import DIALECT
-from grainwise.sql.locate import Locate
-from grainwise.sql.printer import to_sql
+from grainwise.sql.nodes import Statement
 
 if TYPE_CHECKING:
     import pyarrow
@@ -26,9 +24,8 @@ def is_sorted_unasked(compiled: Compiled) -> bool:
     return bool(is_plain and body.order) and body.limit is None and not body.offset and not has_subtotals
 
 
-def unsorted_sql(compiled: Compiled, locate: Locate) -> str:
-    statement = compiled.statement
-    return to_sql(replace(statement, body=replace(statement.body, order=())), DIALECT, locate)
+def unsorted(statement: Statement) -> Statement:
+    return replace(statement, body=replace(statement.body, order=()))
 
 
 def sorted_if_short(table: pyarrow.Table, compiled: Compiled) -> pyarrow.Table:
