@@ -80,9 +80,17 @@ def test_each_kind_of_group_comes_back_from_its_cell(tmp_path, dimensions):
     assert "AS cell" in sql and "// 3 AS shared" in sql
 
 
-@pytest.mark.parametrize("dimension", ["share", "until"])
-def test_a_group_that_cannot_be_numbered_is_stored_as_it_is(tmp_path, dimension):
-    [sql] = builds(tmp_path, [dimension])
+@pytest.mark.parametrize(
+    ("dimension", "change"),
+    [
+        ("share", "SELECT 1"),
+        ("until", "SELECT 1"),
+        ("score", "ALTER TABLE buyers ALTER score TYPE BIGINT USING sign(score) * 9000000000000000000"),
+        ("since", "UPDATE buyers SET since = DATE '10000-03-15' WHERE id = 40"),
+    ],
+)
+def test_a_group_that_cannot_be_numbered_is_stored_as_it_is(tmp_path, dimension, change):
+    [sql] = builds(tmp_path, [dimension], change)
     assert "AS cell" not in sql
 
 

@@ -158,6 +158,24 @@ def test_a_late_cell_that_changes_its_column_ends_the_pass(tmp_path, both_ways, 
     assert not both_ways(written(tmp_path / "sale.csv", ["city", name], rows))
 
 
+def test_rows_keep_their_order_and_their_texts_when_threads_share_the_file(tmp_path, both_ways):
+    versions = ["1.10", "1.1", "N/A", "2.0", "3"]
+    rows = [[n, versions[n % 5], f"${n % 7}.50", "a note of some length" * 2] for n in range(280_000)]
+    path = written(tmp_path / "sale.csv", ["id", "version", "price", "note"], rows)
+    assert both_ways(path)
+    with grainwise.connect(path) as db:
+        view, texts = db.engine.as_written(db.engine.catalog().tables["sale"])
+        assert db.engine.rows(f'SELECT id, "{texts["version"]}" FROM {view}') == [tuple(row[:2]) for row in rows]
+
+
+def test_a_last_cell_of_two_paragraphs_is_no_footer(tmp_path, both_ways):
+    rows = [[n, "a note"] for n in range(ROWS)] + [[ROWS, "Dear Bo\n\nThanks"]]
+    path = written(tmp_path / "sale.csv", ["id", "note"], rows)
+    assert both_ways(path)
+    with grainwise.connect(path) as db:
+        assert db.engine.rows("SELECT max(id) FROM sale") == [(ROWS,)]
+
+
 def test_a_total_with_no_label_is_found(tmp_path, both_ways):
     rows = [["Oslo", n] for n in range(ROWS)]
     path = written(tmp_path / "sale.csv", ["city", "units"], [*rows, ["", sum(range(ROWS))]])

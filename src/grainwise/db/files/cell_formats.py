@@ -122,6 +122,7 @@ def typed_columns(
         spelling = column.settle(found, settled, decimal_point) if len(found) > 1 else found[0]
         conversions[column.sql] = column.converted(spelling)
         if len(found) > 1:
+            # One more cell may rule out either rival, or make the column ambiguous.
             conversions[column.sql] = conversions[column.sql]._replace(condition="false")
         caveats += column.day_numbers()
         if spelling.remark:
@@ -223,8 +224,10 @@ class _Column:
                 condition += f" AND strlen({self.sql}) < 19"
         marks = f"SELECT {self.sql} FROM temp.cells WHERE {self.sql} IN {MISSING_IN_SQL}"
         if self.has_marks or (not self.is_whole and self._first(marks)):
-            value = f"CASE WHEN {self.sql} NOT IN {MISSING_IN_SQL} THEN {value} END"
-            return Conversion(value, None, f"CASE WHEN {self.sql} IN {MISSING_IN_SQL} THEN true ELSE {condition} END")
+            # DuckDB may run a long IN as a join, which loses the order of the rows.
+            is_mark = f"list_position([{MISSING_IN_SQL[1:-1]}], {self.sql}) IS NOT NULL"
+            value = f"CASE WHEN {is_mark} THEN NULL ELSE {value} END"
+            return Conversion(value, None, f"CASE WHEN {is_mark} THEN true ELSE {condition} END")
         return Conversion(value, writing, condition)
 
     def day_numbers(self) -> list[Caveat]:
@@ -277,7 +280,8 @@ class _Column:
         if kind == "BIGINT":
             tests.append(f"{number}::DOUBLE = {value_of(self.sql)}")
         if CURRENCY in spelling.pattern:
-            tests.append(f"{_symbol(self.sql)} IN ('', (SELECT max({_symbol('v')}) FROM {self.values}))")
+            seen = re.search(CURRENCY, " ".join(self.sample))
+            tests.append(f"replace({_symbol(self.sql)}, {quote_text(seen[0] if seen else '', DIALECT)}, '') = ''")
         return " AND ".join(tests) or "true"
 
     def _writing(self, kind: str, extent: _Extent) -> Writing | None:

@@ -47,9 +47,9 @@ def as_written(column: str) -> str:
 def create_table(connection: duckdb.DuckDBPyConnection, name: str, cells: Cells, stated: Stated) -> Created:
     conversions, doubts = conversions_of(connection, cells, stated)
     values = {column: conversion.value for column, conversion in conversions.items()}
-    listed = (f"{values.get(column, column)} AS {quote_name(label, DIALECT)}" for column, label in cells.names.items())
-    connection.execute(f"CREATE TABLE main.{quote_name(name, DIALECT)} AS SELECT {', '.join(listed)} FROM temp.cells")
-    return Created([*cells.caveats, *doubts], keep_texts(connection, name, cells.names, conversions))
+    listed = table_columns(cells.names, values, conversions)
+    connection.execute(f"CREATE TABLE main.{quote_name(name, DIALECT)} AS SELECT {listed} FROM temp.cells")
+    return Created([*cells.caveats, *doubts], set_texts_apart(connection, name, cells.names, conversions))
 
 
 def conversions_of(
@@ -60,28 +60,41 @@ def conversions_of(
     return typed_columns(connection, texts, cells.plain, cells.decimal_point, styles)
 
 
-def keep_texts(
+def table_columns(labels: dict[str, str], values: dict[str, str], conversions: dict[str, Conversion]) -> str:
+    """The select list of a new table. It ends with the texts that must be kept, so that each stays with its row."""
+    columns = [f"{values.get(column, column)} AS {quote_name(label, DIALECT)}" for column, label in labels.items()]
+    kept = [f"{column} AS {_kept(column)}" for column, conversion in conversions.items() if not conversion.writing]
+    return ", ".join(columns + kept)
+
+
+def text_sql(column: str, label: str, conversion: Conversion) -> str:
+    """A converted column's cells as they were written, from those `table_columns`."""
+    return conversion.writing.text.format(quote_name(label, DIALECT)) if conversion.writing else _kept(column)
+
+
+def set_texts_apart(
     connection: duckdb.DuckDBPyConnection, name: str, labels: dict[str, str], conversions: dict[str, Conversion]
 ) -> list[str]:
-    """Creates a table's view in `WRITTEN`, if it needs one, and lists the columns whose text that shows."""
+    """Moves a new table's texts to its view in `WRITTEN`, if it needs one, and lists the columns that have one."""
     table = quote_name(name, DIALECT)
-    respelt = {column: each.writing for column, each in conversions.items() if each.writing != AS_PRINTED}
-    shown = ["typed.*"]
-    stored = []
-    for column, writing in respelt.items():
-        if writing:
-            text = writing.text.format(f"typed.{quote_name(labels[column], DIALECT)}")
-        else:
-            text = f"texts.{column}"
-            stored.append(column)
-        shown.append(f"{text} AS {quote_name(as_written(labels[column]), DIALECT)}")
+    respelt = {column: conversion for column, conversion in conversions.items() if conversion.writing != AS_PRINTED}
     rows = f"main.{table} AS typed"
-    if stored:
-        connection.execute(f"CREATE TABLE {_TEXTS}.{table} AS SELECT {', '.join(stored)} FROM temp.cells")
+    if kept := [_kept(column) for column, conversion in respelt.items() if not conversion.writing]:
+        connection.execute(f"CREATE TABLE {_TEXTS}.{table} AS SELECT {', '.join(kept)} FROM main.{table}")
+        for column in kept:
+            connection.execute(f"ALTER TABLE main.{table} DROP COLUMN {column}")
         rows += f" POSITIONAL JOIN {_TEXTS}.{table} AS texts"
+    shown = ["typed.*"]
+    for column, conversion in respelt.items():
+        label = labels[column]
+        shown.append(f"{text_sql(column, label, conversion)} AS {quote_name(as_written(label), DIALECT)}")
     if respelt:
         connection.execute(f"CREATE VIEW {WRITTEN}.{table} AS SELECT {', '.join(shown)} FROM {rows}")
     return [labels[column] for column in respelt]
+
+
+def _kept(column: str) -> str:
+    return f"grainwise_text_{column}"
 
 
 def drop_texts(connection: duckdb.DuckDBPyConnection, name: str) -> None:

@@ -185,12 +185,17 @@ def _even_out(outline: Outline) -> bool:
 
 
 def last_rows(outline: Outline) -> Iterator[list[str]]:
-    """The cells of the file's last lines, from the end. A line of a cell that has several is taken for a row."""
+    """The cells of the file's last rows, from the end."""
     with outline.path.open("rb") as file:
         file.seek(max(0, outline.path.stat().st_size - _TAIL_BYTES))
         lines = file.read().decode(errors="replace").rstrip(f"\n{outline.separator}").split("\n")[-_TITLE_ROWS:]
-    for line in reversed(lines):
-        yield next(csv.reader([line], delimiter=outline.separator)) or [""]
+    row = ""
+    while lines:
+        row = f"{lines.pop()}\n{row}"
+        # Above an odd number of quotes, a cell goes on.
+        if row.count('"') % 2 == 0 or not lines:
+            yield next(csv.reader(io.StringIO(row), delimiter=outline.separator)) or [""]
+            row = ""
 
 
 def footer_rows(outline: Outline) -> int:

@@ -32,7 +32,7 @@ from grainwise.sql.dialects.duckdb import DIALECT
 from grainwise.sql.nodes import DATED, NUMERIC, Table
 from grainwise.sql.quoting import quote_name
 
-_FORMAT = 13
+_FORMAT = 14
 _SMALL_BYTES = 200_000
 _MANY_FILES = 100
 _FAILED_CAST = re.compile(r"Conversion Error: (.*) when casting from source column (.*)")

@@ -14,7 +14,7 @@ import duckdb
 from msgspec.structs import replace
 
 from grainwise.db.files.cell_formats import Conversion, value_of
-from grainwise.db.files.cells import Created, as_written, conversions_of, drop_texts, keep_texts
+from grainwise.db.files.cells import Created, conversions_of, drop_texts, set_texts_apart, table_columns, text_sql
 from grainwise.db.files.csv import Outline, cells_of, footer_rows, last_rows, outline_of, rows_sql
 from grainwise.db.files.stated import Stated, stated_for
 from grainwise.db.files.still_written import at_rest
@@ -51,7 +51,8 @@ def create_in_one_pass(connection: duckdb.DuckDBPyConnection, name: str, path: P
 
 
 def _create(connection: duckdb.DuckDBPyConnection, name: str, outline: Outline, stated: Stated) -> Created | None:
-    if footer_rows(outline) or any(map(is_summary, next(last_rows(outline)))):
+    # In one column, a line of spaces reads as a row unless the file was copied.
+    if len(outline.header) == 1 or footer_rows(outline) or any(map(is_summary, next(last_rows(outline)))):
         return None
     first_rows = f"{rows_sql(outline, outline.columns, _FIRST_LINE_BYTES)} LIMIT {FIRST_ROWS}"
     connection.execute(f"CREATE OR REPLACE TEMP TABLE cells AS {first_rows}")
@@ -70,37 +71,26 @@ def _create(connection: duckdb.DuckDBPyConnection, name: str, outline: Outline, 
         if overlooked or has_margins(connection):
             return None
         caveats = [*cells.caveats, *inner_totals(connection, texts), *strays]
-        written = keep_texts(connection, name, cells.names, conversions)
-    for column, conversion in conversions.items():
-        if not conversion.writing:
-            connection.execute(f"ALTER TABLE {table} DROP COLUMN {_kept(cells.names[column])}")
+    written = set_texts_apart(connection, name, cells.names, conversions)
     return Created(caveats + [doubt for doubt in doubts if doubt.column not in texts.values()], written)
 
 
 def _typed_rows(outline: Outline, labels: dict[str, str], conversions: dict[str, Conversion]) -> str:
-    """A SELECT that fails at a row that does not fit. It has the texts that must be kept as further columns."""
+    """A SELECT that fails at a row that does not fit."""
     conditions = [f"({repeats_header(outline.header)}) IS NOT TRUE"]
+    conditions += [f"{column} IS NULL" for column in outline.columns if column not in labels]
     values = ["*"]
-    padded = []
-    listed = []
-    kept = []
-    for column in outline.columns:
-        conversion = conversions.get(column)
-        if conversion:
-            values.append(f"{conversion.value} AS {value_of(column)}")
-            conditions.append(f"({column} IS NULL OR ({conversion.condition}) IS TRUE)")
+    padded = outline.columns
+    for column, conversion in conversions.items():
+        values.append(f"{conversion.value} AS {value_of(column)}")
+        conditions.append(f"({column} IS NULL OR ({conversion.condition}) IS TRUE)")
         # A padded cell differs from its value in print, so it does not pass unseen.
-        if not (conversion and conversion.writing):
-            padded.append(column)
-        if conversion and not conversion.writing:
-            kept.append(f"{column} AS {_kept(labels[column])}")
-        if column in labels:
-            listed.append(f"{value_of(column) if conversion else column} AS {quote_name(labels[column], DIALECT)}")
-        else:
-            conditions.append(f"{column} IS NULL")
+        if conversion.writing:
+            padded.remove(column)
+    listed = table_columns(labels, {column: value_of(column) for column in conversions}, conversions)
     rows = f"SELECT {', '.join(values)} FROM ({rows_sql(outline, padded, _LINE_BYTES)})"
     fits = f"CASE WHEN {' AND '.join(conditions)} THEN true ELSE error('A row does not fit.') END"
-    return f"SELECT {', '.join(listed + kept)} FROM ({rows}) WHERE {fits}"
+    return f"SELECT {listed} FROM ({rows}) WHERE {fits}"
 
 
 @contextmanager
@@ -114,18 +104,12 @@ def _as_cells(
     """Inside, ``temp.cells`` is a view that shows all rows of the typed `table` as they were written."""
     texts = ["rowid"]
     for column in columns:
-        text = f"typed.{quote_name(labels[column], DIALECT)}" if column in labels else "NULL::VARCHAR"
-        if conversion := conversions.get(column):
-            text = conversion.writing.text.format(text) if conversion.writing else f"typed.{_kept(labels[column])}"
+        text = quote_name(labels[column], DIALECT) if column in labels else "NULL::VARCHAR"
+        if column in conversions:
+            text = text_sql(column, labels[column], conversions[column])
         texts.append(f"{text} AS {column}")
-    connection.execute(
-        f"DROP TABLE temp.cells; CREATE TEMP VIEW cells AS SELECT {', '.join(texts)} FROM {table} AS typed"
-    )
+    connection.execute(f"DROP TABLE temp.cells; CREATE TEMP VIEW cells AS SELECT {', '.join(texts)} FROM {table}")
     try:
         yield
     finally:
         connection.execute("DROP VIEW temp.cells")
-
-
-def _kept(label: str) -> str:
-    return quote_name(as_written(label), DIALECT)

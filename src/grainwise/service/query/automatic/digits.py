@@ -55,7 +55,7 @@ def _of_known(sql_type: str, values: list[Any]) -> Digit | None:
             lambda number: f"enum_range(NULL::{enum})[{number} + 1]::{enum}",
             is_coded=True,
         )
-    if sql_type in WHOLE_NUMBERS or sql_type == "BOOLEAN":
+    if (sql_type in WHOLE_NUMBERS or sql_type == "BOOLEAN") and max(map(abs, values)) < 2**62:
         least = int(min(values))
         step, base = _steps([value - least for value in values])
         return Digit(
@@ -63,7 +63,7 @@ def _of_known(sql_type: str, values: list[Any]) -> Digit | None:
             lambda value: f"(({value}::BIGINT - ({least})) // {step})::INTEGER",
             lambda number: f"({number}::BIGINT * {step} + ({least}))::{sql_type}",
         )
-    if sql_type == "DATE" and all(value.year in _YEARS for value in values):
+    if sql_type == "DATE" and all(isinstance(value, date) and value.year in _YEARS for value in values):
         return _of_dates(values)
     return None
 
