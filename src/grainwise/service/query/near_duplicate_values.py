@@ -37,9 +37,11 @@ def split_groups(compiled: Compiled, rows: list[Row]) -> Iterator[Problem]:
             yield warning("VALUES_ALIKE", f"{column.name!r} has separate rows for {shown}.", _HINT)
 
 
-def split_filters(source: Source, fetch: Fetch, model: SemanticModel, compiled: Compiled) -> Iterator[Problem]:
-    """Only for local data, where reading a dimension's values once costs little."""
-    if not source.engine.sees_changes:
+def split_filters(
+    source: Source, fetch: Fetch, model: SemanticModel, compiled: Compiled, version: str | None
+) -> Iterator[Problem]:
+    """Only for local data, which has a `version`: there, reading a dimension's values once costs little."""
+    if version is None:
         return
     for name, texts in exact_filters(compiled):
 
@@ -48,7 +50,7 @@ def split_filters(source: Source, fetch: Fetch, model: SemanticModel, compiled: 
                 return _twins(Domain(fetch, name).values(limits.FUZZY_VALUES))
             return []
 
-        key = domain_key(model, compiled, name), source.engine.version()
+        key = domain_key(model, compiled, name), version
         for spellings in source.part(Spellings).twins.get(key, read):
             named = [text for text in spellings if text in texts]
             if named and (others := [text for text in spellings if text not in texts]):

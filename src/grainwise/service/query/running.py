@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
 from importlib.util import find_spec
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -54,6 +54,13 @@ class Form(Enum):
     """Either way, later. A short answer is made into rows, and a long one waits in Arrow."""
 
 
+class _Started(NamedTuple):
+    compiled: Compiled
+    stream: Stream
+    version: str | None
+    """That of the local data which it reads."""
+
+
 @contextmanager
 def open_cursor(
     source: Source,
@@ -68,7 +75,7 @@ def open_cursor(
     With `max_rows`, the database sends at most one row more. `suggest` looks into text filters that match nothing.
     """
     statement = read_query(model, query)
-    with _started(source, model, statement, max_rows and max_rows + 1, form=form) as (compiled, stream):
+    with _started(source, model, statement, max_rows and max_rows + 1, form=form) as (compiled, stream, version):
         typed = stream.typed_as([column.type for column in compiled.columns])
         columns = [
             ours if theirs.type == "unknown" else ours.replace_with(type=theirs.type)
@@ -87,7 +94,7 @@ def open_cursor(
         cursor.pack_rest, cursor.is_long = typed.pack_rest, typed.is_long
         yield cursor
     if suggest:
-        cursor.warnings += _suggestions(source, model, compiled, first)
+        cursor.warnings += _suggestions(source, model, compiled, first, version)
 
 
 def execute(
@@ -117,7 +124,7 @@ def _packed_if_long(cursor: Cursor) -> list[Row] | LongRows:
 
 def count(source: Source, model: SemanticModel, query: Any) -> int:
     """How many rows a query has, counted by the database."""
-    with _started(source, model, read_query(model, query), counted=True) as (_, stream):
+    with _started(source, model, read_query(model, query), counted=True) as (_, stream, _):
         [[(total,)]] = stream.batches
     return int(total)
 
@@ -130,7 +137,7 @@ def _started(
     cap: int | None = None,
     counted: bool = False,
     form: Form = Form.ROWS,
-) -> Iterator[tuple[Compiled, Stream]]:
+) -> Iterator[_Started]:
     """A file that is read in place may be replaced between the test of its keys and the statement."""
     with ExitStack() as running:
         try:
@@ -143,11 +150,12 @@ def _started(
 @contextmanager
 def _started_once(
     source: Source, model: SemanticModel, query: Document, cap: int | None, counted: bool, form: Form
-) -> Iterator[tuple[Compiled, Stream]]:
+) -> Iterator[_Started]:
     """Starts a query once all that its numbers rely on is known to hold, and on the data where it held."""
     with ExitStack() as running:
         with source.engine.steady(), source.part(Watcher).prepared(model, query, cap) as prepared:
             compiled, engine, locate, rolled_sql = prepared
+            version = source.engine.version() if source.engine.sees_changes else None
             compiled = _with_file_caveats(source.engine, compiled)
             with _explained(engine, model, compiled):
                 request = compiled.request
@@ -165,7 +173,7 @@ def _started_once(
                         sql = ManyRows(sql)
                     stream = running.enter_context(tests.stream(compiled.statement, sql))
         with _explained(engine, model, compiled), running.pop_all():
-            yield compiled, stream
+            yield _Started(compiled, stream, version)
 
 
 def _quickest_sql(source: Source, compiled: Compiled, locate: Locate, form: Form) -> str | None:
@@ -224,7 +232,9 @@ def _explained(engine: Engine, model: SemanticModel, compiled: Compiled) -> Iter
         raise explain_failure(engine, model, compiled.objects, error) from None
 
 
-def _suggestions(source: Source, model: SemanticModel, compiled: Compiled, rows: list[Row]) -> list[Problem]:
+def _suggestions(
+    source: Source, model: SemanticModel, compiled: Compiled, rows: list[Row], version: str | None
+) -> list[Problem]:
     """The nearest real values for each text filter that matches nothing."""
 
     def fetch(query: dict[str, Any]) -> list[Row]:
@@ -233,7 +243,7 @@ def _suggestions(source: Source, model: SemanticModel, compiled: Compiled, rows:
             return execute(source, compiled.request.model, {**query, "usePathNames": paths}, suggest=False).rows
 
     unmatched = unmatched_filters(fetch, model, compiled, rows, source)
-    return [*unmatched, *split_filters(source, fetch, model, compiled)]
+    return [*unmatched, *split_filters(source, fetch, model, compiled, version)]
 
 
 def _count_of(statement: Statement) -> Statement:
