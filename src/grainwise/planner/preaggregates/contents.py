@@ -26,6 +26,18 @@ class Contents:
 
 
 def contents_of(router: Router, name: str) -> Contents:
+    """They are kept with the model, unless the query has a say in their routes or aliases."""
+    model = router.model
+    kept: dict[str, Contents] = model.derived(Contents, dict) if router.graph is model.graph else {}
+    if name in kept:
+        return kept[name]
+    contents = _contents_of(router, name)
+    if router[contents.block.home].has_only_usual_routes and not router.chosen:
+        kept[name] = contents
+    return contents
+
+
+def _contents_of(router: Router, name: str) -> Contents:
     model = router.model
     blocks = Blocks(router)
     names = Aliases()

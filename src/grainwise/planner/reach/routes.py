@@ -124,6 +124,11 @@ class Home:
         self._bound: dict[Expr, Expr | None] = {}
         self._tables: dict[Expr, list[str]] = {}
 
+    @property
+    def has_only_usual_routes(self) -> bool:
+        """Whether all its aliases so far are those that every query has."""
+        return len(self.routes) == len(self._above.routes)
+
     def alias(self, route: Route) -> str:
         """The alias of the table at the end of `route`."""
         if route not in self._aliases:
