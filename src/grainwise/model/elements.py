@@ -371,7 +371,6 @@ class SemanticModel:
         """A copy is made in order to be changed, so it starts with nothing derived."""
         other = object.__new__(SemanticModel)
         vars(other).update(vars(self), _derived={})
-        vars(other).pop("has_shared", None)
         return other
 
     def why_left_out(self, name: str) -> str | None:
@@ -461,9 +460,9 @@ class SemanticModel:
         grains = {spec.grain for spec in specs if spec.abstract_type in DATED and spec.is_stored}
         return grains.pop() if len(grains) == 1 else None
 
-    @cached_property
+    @property
     def has_shared(self) -> bool:
-        return any(dimension.spec.shared for dimension in self.dimensions.values())
+        return self.derived(Shared, lambda: any(dimension.spec.shared for dimension in self.dimensions.values()))
 
     @cached_property
     def has_as_of_joins(self) -> bool:

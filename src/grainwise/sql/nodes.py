@@ -193,6 +193,11 @@ def find(kind: type[E], *exprs: Expr) -> list[E]:
     return [*found]
 
 
+def aliases_in(*exprs: Expr) -> set[str]:
+    """Those of the tables and relations whose columns are read."""
+    return {column.table for column in find(Col, *exprs)}
+
+
 def _find(kind: type[E], exprs: tuple[Expr, ...], found: dict[E, None]) -> None:
     for node in exprs:
         if type(node) is kind:

@@ -147,7 +147,7 @@ class _Column:
         self.connection = connection
         self.sql = sql
         self.name = name
-        self.values = f"(SELECT {sql} AS v FROM temp.cells WHERE v NOT IN {MISSING_IN_SQL})"
+        self.values = f"(SELECT {sql} AS v FROM temp.cells WHERE v NOT IN ({MISSING_IN_SQL}))"
         self.is_whole = len(head) < _SAMPLE_ROWS
         """Whether the sample is all of the column, so that most questions need no statement."""
         self.is_repetitive = False
@@ -214,7 +214,7 @@ class _Column:
         if kind == "NUMBER":
             extent = self._extent(spelling)
             kind = _number_type(extent)
-            condition += f" AND {self._is_within(extent, spelling)}"
+            condition += f" AND {self._is_within(kind, extent, spelling)}"
             if spelling is DECIMAL and kind.startswith("DECIMAL"):
                 writing = self._writing(kind, extent)
         value = f"CAST({spelling.value.format(self.sql)} AS {kind})"
@@ -222,10 +222,10 @@ class _Column:
             condition = writing.test.format(value_of(self.sql), self.sql)
             if spelling is DECIMAL:
                 condition += f" AND strlen({self.sql}) < 19"
-        marks = f"SELECT {self.sql} FROM temp.cells WHERE {self.sql} IN {MISSING_IN_SQL}"
+        marks = f"SELECT {self.sql} FROM temp.cells WHERE {self.sql} IN ({MISSING_IN_SQL})"
         if self.has_marks or (not self.is_whole and self._first(marks)):
             # DuckDB may run a long IN as a join, which loses the order of the rows.
-            is_mark = f"list_position([{MISSING_IN_SQL[1:-1]}], {self.sql}) IS NOT NULL"
+            is_mark = f"list_position([{MISSING_IN_SQL}], {self.sql}) IS NOT NULL"
             value = f"CASE WHEN {is_mark} THEN NULL ELSE {value} END"
             return Conversion(value, None, f"CASE WHEN {is_mark} THEN true ELSE {condition} END")
         return Conversion(value, writing, condition)
@@ -270,10 +270,9 @@ class _Column:
         ).fetchall()
         return _Extent(*found)
 
-    def _is_within(self, extent: _Extent, spelling: Spelling) -> str:
+    def _is_within(self, kind: str, extent: _Extent, spelling: Spelling) -> str:
         """The condition that a cell calls for no other type than `extent` does, and names no other currency."""
         number = f"({spelling.value.format(self.sql)})"
-        kind = _number_type(extent)
         tests = []
         if kind != "DOUBLE":
             tests += [f"{_places(number, spelling)} <= {extent.most_places}", f"abs({number}::DOUBLE) < 1e14"]

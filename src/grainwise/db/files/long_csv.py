@@ -80,13 +80,12 @@ def _typed_rows(outline: Outline, labels: dict[str, str], conversions: dict[str,
     conditions = [f"({repeats_header(outline.header)}) IS NOT TRUE"]
     conditions += [f"{column} IS NULL" for column in outline.columns if column not in labels]
     values = ["*"]
-    padded = outline.columns
     for column, conversion in conversions.items():
         values.append(f"{conversion.value} AS {value_of(column)}")
         conditions.append(f"({column} IS NULL OR ({conversion.condition}) IS TRUE)")
-        # A padded cell differs from its value in print, so it does not pass unseen.
-        if conversion.writing:
-            padded.remove(column)
+    # A padded cell differs from its value in print, so it does not pass unseen where that is compared.
+    compared = [column for column, conversion in conversions.items() if conversion.writing]
+    padded = [column for column in outline.columns if column not in compared]
     listed = table_columns(labels, {column: value_of(column) for column in conversions}, conversions)
     rows = f"SELECT {', '.join(values)} FROM ({rows_sql(outline, padded, _LINE_BYTES)})"
     fits = f"CASE WHEN {' AND '.join(conditions)} THEN true ELSE error('A row does not fit.') END"

@@ -28,7 +28,7 @@ class Spelling(NamedTuple):
 
 MISSING = ("NULL", "null", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "\\N", "-")
 """They stand for no value, except in a column of text: NA is Namibia."""
-MISSING_IN_SQL = f"({', '.join(quote_text(text, DIALECT) for text in MISSING)})"
+MISSING_IN_SQL = ", ".join(quote_text(text, DIALECT) for text in MISSING)
 _DEBITS = "amounts marked DR are negative"
 _CLOCK = r"\d?\d:\d\d(:\d\d(\.\d+)?)?"
 _SPACES = " \u00a0\u202f"
@@ -171,6 +171,6 @@ def matcher(spelling: Spelling) -> Callable[[str], object]:
 def misfit_sql(table: str, column: str, kind: str) -> str:
     """One value of a text column that is not `kind`, as "a number", in the spelling that most of the others have."""
     fits = [spelling.fits("v") for spelling in SPELLINGS if spelling.type in KINDS[kind]]
-    values = f"SELECT DISTINCT CAST({column} AS VARCHAR) AS v FROM {table} WHERE v NOT IN {MISSING_IN_SQL}"
+    values = f"SELECT DISTINCT CAST({column} AS VARCHAR) AS v FROM {table} WHERE v NOT IN ({MISSING_IN_SQL})"
     tried = f"SELECT v, unnest([{', '.join(fits)}]) AS fits, unnest(range({len(fits)})) AS n FROM ({values})"
     return f"SELECT min(v) FILTER (NOT fits) FROM ({tried}) GROUP BY n ORDER BY count(*) FILTER (fits) DESC, n LIMIT 1"

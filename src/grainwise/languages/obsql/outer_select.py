@@ -13,7 +13,7 @@ from grainwise.languages.obsql.clauses import Clauses, Context
 from grainwise.languages.obsql.rows import Output, Rows
 from grainwise.languages.obsql.syntax import excerpt
 from grainwise.problems import warning
-from grainwise.sql.nodes import ONE, Call, Col, Expr, Join, UnionAll, conjuncts, find, test, walk
+from grainwise.sql.nodes import ONE, Call, Col, Expr, Join, UnionAll, aliases_in, conjuncts, find, test, walk
 from grainwise.sql.types import common_type
 
 
@@ -156,7 +156,7 @@ class PlainSelect(Clauses):
         for ours, theirs in ((left, right), (right, left)):
             key = self.relations.keys.get(theirs.source.relation) if theirs.source and not theirs.joins else None
             if key and (loose := key - equal):
-                for alias in {column.table for column in find(Col, *ours.exprs)}:
+                for alias in aliases_in(*ours.exprs):
                     self.repeated[alias] = loose.union(self.repeated.get(alias, ()))
 
     def shared(self, node: exp.Join, left: Rows, right: Rows) -> list[tuple[Output, Output]]:

@@ -27,9 +27,9 @@ from grainwise.sql.nodes import (
     Member,
     Select,
     Table,
+    aliases_in,
     conjuncts,
     equalities,
-    find,
     rewrite,
     test,
     walk,
@@ -243,7 +243,7 @@ class Joiner:
         alias = f"{home.alias(route)}__chain"
 
         def carry(node: Expr) -> Expr | None:
-            if not is_null_without(node, beyond) or (node.args and not beyond >= {c.table for c in find(Col, node)}):
+            if not is_null_without(node, beyond) or (node.args and not beyond >= aliases_in(node)):
                 return None
             return Col(alias, names.setdefault(node, f"value_{len(names) + 1 - len(far)}"), node.type)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from grainwise.sql.nodes import Call, Col, Expr, From, Select, find, test
+from grainwise.sql.nodes import Call, Expr, From, Select, aliases_in, test
 
 
 @dataclass
@@ -39,11 +39,11 @@ def star_of(select: Select) -> Branch | None:
         for condition in join.on:
             if type(condition) is not Call or condition.fn != "=":
                 return None
-            foreign_key, key = sorted(condition.args, key=lambda side: _aliases(side) == {join.source.alias})
+            foreign_key, key = sorted(condition.args, key=lambda side: aliases_in(side) == {join.source.alias})
             parent.keys.append(key)
             parent.foreign_keys.append(foreign_key)
-        child = _only(_aliases(*parent.foreign_keys), branches)
-        if join.kind != "inner" or not child or _aliases(*parent.keys) != {join.source.alias}:
+        child = _only(aliases_in(*parent.foreign_keys), branches)
+        if join.kind != "inner" or not child or aliases_in(*parent.keys) != {join.source.alias}:
             return None
         child.parents.append(parent)
         branches[join.source.alias] = parent
@@ -51,15 +51,11 @@ def star_of(select: Select) -> Branch | None:
     if not matched.issuperset(select.where):
         return None
     for value, name in select.columns:
-        owner = _only(_aliases(value) or {select.source.alias}, branches)
+        owner = _only(aliases_in(value) or {select.source.alias}, branches)
         if not owner:
             return None
         owner.columns[name] = value
     return facts
-
-
-def _aliases(*exprs: Expr) -> set[str]:
-    return {column.table for column in find(Col, *exprs)}
 
 
 def _only(aliases: set[str], branches: dict[str, Branch]) -> Branch | None:

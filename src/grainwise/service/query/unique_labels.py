@@ -31,7 +31,7 @@ from grainwise.sql.nodes import (
     Select,
     Statement,
     Table,
-    find,
+    aliases_in,
     over,
     sort,
     test,
@@ -55,7 +55,7 @@ class _Parent(NamedTuple):
     """Its texts that are groups as they stand."""
 
     def is_read_by(self, *exprs: Expr) -> bool:
-        return self.source.alias in _aliases(*exprs)
+        return self.source.alias in aliases_in(*exprs)
 
 
 class _Named(NamedTuple):
@@ -141,7 +141,7 @@ def _parent(select: Select, join: Join) -> _Parent | None:
     parent = _Parent(child, foreign_key, key, join.source, names)
     early = [*select.where, *(value for value, _ in select.columns[select.group :])]
     early += [condition for other in select.joins if other is not join for condition in other.on]
-    early += [group for group in groups if len(_aliases(group)) > 1]
+    early += [group for group in groups if len(aliases_in(group)) > 1]
     return None if parent.is_read_by(*early) else parent
 
 
@@ -201,7 +201,3 @@ def _is_whole_number(source: From, key: Col, locate: Connected) -> bool:
         return False
     table, column = locate.stored(source.relation), locate.column(source.relation, key.name)
     return bool(table and table.view_sql is None and column and column.type == key.type == "int")
-
-
-def _aliases(*exprs: Expr) -> set[str]:
-    return {column.table for column in find(Col, *exprs)}

@@ -45,6 +45,10 @@ class Counts:
     def facts(self, home: Home) -> int:
         return self._count(home, home.root, None)
 
+    def rows(self, writer: Writer, source: From) -> int:
+        _, [(total,)] = self.ask(writer, writer.statement(_count_of(source)))
+        return int(total)
+
     def values(self, writer: Writer, source: From, value: Expr) -> Values | None:
         """Those of an expression on one table; None if they are many."""
         sql_type, rows = self.ask(writer, _distinct(writer, source, value, _MOST_VALUES + 1))
@@ -64,17 +68,20 @@ class Counts:
         """Exactly: the values of an expression on one table, or with None its rows."""
         writer = Writer(home.router, self.dialect, NO_HINTS, per_row)
         counted = From(stored_rows(writer, home.object_at(home.routes[alias])), alias)
-        relations = writer.statement(Select((), None)).relations
-        if value:
-            value = _printable(value)
-            # A build from a file will ask for the list too.
-            if self.engine.sees_changes and (few := self.values(writer, counted, value)):
-                return len(few.values)
-            distinct = _distinct(writer, counted, value, None)
-            relations = (*distinct.relations, ("all__values", distinct.body))
-            counted = From("all__values", "all__values")
-        _, [(total,)] = self.ask(writer, Statement(relations, Select(((COUNT_ROWS, "total"),), counted)))
+        if value is None:
+            return self.rows(writer, counted)
+        value = _printable(value)
+        # A build from a file will ask for the list too.
+        if self.engine.sees_changes and (few := self.values(writer, counted, value)):
+            return len(few.values)
+        distinct = _distinct(writer, counted, value, None)
+        relations = (*distinct.relations, ("all__values", distinct.body))
+        _, [(total,)] = self.ask(writer, Statement(relations, _count_of(From("all__values", "all__values"))))
         return int(total)
+
+
+def _count_of(source: From) -> Select:
+    return Select(((COUNT_ROWS, "total"),), source)
 
 
 def _distinct(writer: Writer, source: From, value: Expr, limit: int | None) -> Statement:

@@ -99,11 +99,12 @@ class Filler:
             return None
         filled = None if only else self._fill_numbered(self.embedded, name, blocks, matched, parts)
         filled = filled or self._fill(name, blocks, matched, parts, only)
-        placed = f"FROM {self.store.table(name)} WHERE {'cell IS NOT NULL' if filled.values else 'true'}"
-        [(kept, groups)] = self.store.rows(f"SELECT SUM({matched.states[COUNT_ROWS]}), COUNT(*) {placed}")
+        unplaced = "COUNT(*) - COUNT(cell)" if filled.values else "0"
+        totals = f"SELECT SUM({matched.states[COUNT_ROWS]}), {unplaced} FROM {self.store.table(name)}"
+        [(kept, null_cells)] = self.store.rows(totals)
         counting = max(1, sum(COUNT_ROWS in part.states for part in parts))
         wanted = counting * (self.counts.facts(home) if facts is None else facts)
-        if (kept or 0) == wanted and groups == self.store.size(name)[0]:
+        if (kept or 0) == wanted and not null_cells:
             return filled._replace(is_matched=True)
         self._with_orphans.add(home.name)
         self.store.drop(name, None)

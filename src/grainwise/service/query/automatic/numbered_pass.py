@@ -1,4 +1,4 @@
-"""Fills roll-ups by numbering their groups, which spares DuckDB most of its hash tables and nearly half its time.
+"""Fills roll-ups by numbering their groups, which spares DuckDB most of its hash tables and a quarter of its time.
 
 Before: SELECT c.segment, o.day, SUM(l.amount) FROM lines l JOIN orders o ON ... JOIN customers c ON ... GROUP BY 1, 2
 After:  SELECT o.cell, SUM(l.amount) FROM lines l JOIN (

@@ -63,5 +63,5 @@ def _fold(counts: Counts, rows: RollupQuery, child: Branch, parent: Branch) -> i
     if not 1 < fold <= MOST_FOLDS:
         return 0
     foreign_type, _ = counts.ask(writer, writer.statement(Select(((foreign_key, "key"),), child.source, limit=0)))
-    _, [(lookups,)] = counts.ask(writer, writer.statement(Select(((COUNT_ROWS, "total"),), child.source)))
+    lookups = counts.rows(writer, child.source)
     return fold if foreign_type in WHOLE_NUMBERS and lookups >= ROWS_PER_KEY * keys else 0
